@@ -88,7 +88,10 @@ def test_a_shortened_number_is_refused(read):
 
 @pytest.mark.parametrize("content", ["7\n8\n", "Token\n7\n8", '[7, "8"]'])
 def test_a_plain_list_needs_no_header(read, content):
-    assert [row.get("token") for row in read(content, columns=["token"], bare="token")] == ["7", "8"]
+    assert [row.get("token") for row in read(content, columns=["token"], bare="token")] == [
+        "7",
+        "8",
+    ]
 
 
 @settings(derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
