@@ -1,10 +1,25 @@
 """The entry point of `manage.py` and of the installed `waybill` command."""
 
 import os
+import sys
 
 from django.core.management import execute_from_command_line
+from django.db import OperationalError
+
+from . import extras
 
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", f"{__package__}.settings")
-    execute_from_command_line()
+    command = sys.argv[1] if len(sys.argv) > 1 else ""
+    if command in extras.APPS and (missing := extras.missing(command)):
+        sys.exit(f"`{command}` needs {', '.join(missing)}: pip install 'django-waybill[{command}]'")
+    try:
+        execute_from_command_line()
+    except OperationalError:
+        if "DATABASE_URL" in os.environ:
+            raise
+        sys.exit(
+            f"There is no database. Leave `{sys.argv[0]} up` running in another terminal, "
+            "or set DATABASE_URL."
+        )

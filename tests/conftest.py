@@ -4,7 +4,6 @@ import os
 import shutil
 from urllib.parse import urlsplit
 
-import environ
 import hypothesis
 import pytest
 import redis
@@ -34,7 +33,7 @@ def django_db_modify_db_settings(django_db_modify_db_settings_parallel_suffix):
     # The tests of crashes start servers of their own, with durable commits.
     with Postgres(options={"fsync": "off"}) as postgres:
         os.environ["DATABASE_URL"] = postgres.url
-        connection.settings_dict.update(environ.Env.db_url_config(postgres.url))
+        connection.settings_dict.update(HOST=str(postgres.folder), PORT=5432, USER="waybill")
         yield
 
 

@@ -2,7 +2,8 @@
 
 import os
 
-os.environ.setdefault("SECRET_KEY", "only for tests")
+# The data folder is one that does not exist, so the tests never find the servers of a running `up`.
+os.environ.update(SECRET_KEY="only for tests", HTTPS="false", WAYBILL_DATA_DIR="/nonexistent")
 
 from config.settings import *  # noqa: F403
 from config.settings import INSTALLED_APPS

@@ -4,6 +4,7 @@ import os
 import pwd
 import secrets
 import signal
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -58,9 +59,14 @@ class Postgres(Server):
         if not (self.data / "PG_VERSION").exists():
             self._initialise()
         super().start()
+        self.database(DATABASE)
+
+    def database(self, name: str) -> str:
+        """The URL of a database, which is created if it is missing."""
         with self.connect("postgres") as db:
-            if not db.execute("SELECT FROM pg_database WHERE datname = %s", [DATABASE]).rowcount:
-                db.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(DATABASE)))
+            if not db.execute("SELECT FROM pg_database WHERE datname = %s", [name]).rowcount:
+                db.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
+        return self.url_of(name)
 
     def answers(self) -> bool:
         try:
@@ -102,7 +108,7 @@ class Postgres(Server):
             "--auth-local=trust",
             "--auth-host=scram-sha-256",
             "--encoding=UTF8",
-            "--locale=C",
+            f"--locale={'en_US' if sys.platform == 'darwin' else 'C'}.UTF-8",
             *(["--no-sync"] if self.data.parent == self.folder else []),
         )
         write_for_server(self.data / "password", password)

@@ -1,8 +1,11 @@
 """Find the server programs on this machine, or install them from conda-forge."""
 
 import fcntl
+import functools
 import os
+import re
 import shutil
+import stat
 import subprocess
 import sys
 from pathlib import Path
@@ -24,33 +27,60 @@ POSTGRES_FOLDERS = (
 
 def postgres_program(name: str) -> Path:
     """The path of `initdb`, `postgres`, `pg_basebackup` or another program of one installation."""
-    folders = [path for glob in POSTGRES_FOLDERS for path in sorted(Path("/").glob(glob))]
-    initdb = find("initdb", *reversed(folders)) or install("postgresql", "initdb")
-    return initdb.resolve().parent / name
+    return _postgres_folder() / name
 
 
+@functools.cache
+def _postgres_folder() -> Path:
+    known = [path for glob in POSTGRES_FOLDERS for path in Path("/").glob(f"{glob}/initdb")]
+    for initdb in filter(None, [shutil.which("initdb"), *sorted(known, reverse=True)]):
+        folder = Path(initdb).resolve().parent
+        if is_open_to_postgres(folder) and version(initdb) >= (15, 0):
+            return folder
+    return install("postgresql", "initdb").parent
+
+
+@functools.cache
 def redis_program() -> Path:
-    return (
-        find("redis-server") or find("valkey-server") or install("valkey-server", "valkey-server")
+    for program in filter(None, map(shutil.which, ["redis-server", "valkey-server"])):
+        if version(program) >= (6, 2):
+            return Path(program)
+    return install("valkey-server", "valkey-server")
+
+
+def is_open_to_postgres(folder: Path) -> bool:
+    """Whether the account that runs PostgreSQL for this user can enter the folder."""
+    return os.geteuid() != 0 or all(
+        path.stat().st_mode & stat.S_IXOTH for path in (folder, *folder.parents)
     )
 
 
-def find(program: str, *folders: Path) -> Path | None:
-    found = shutil.which(program, path=os.pathsep.join([*os.get_exec_path(), *map(str, folders)]))
-    return Path(found) if found else None
+def version(program: str | Path) -> tuple[int, ...]:
+    found = re.search(r"(\d+)\.(\d+)", run([program, "--version"]))
+    return tuple(map(int, found.groups())) if found else ()
+
+
+def root_folder(name: str) -> Path:
+    """A folder for root's programs or data that PostgreSQL's account can enter."""
+    previous = os.umask(0o022)
+    try:
+        (ROOT_FOLDER / name).mkdir(parents=True, exist_ok=True)
+    finally:
+        os.umask(previous)
+    return ROOT_FOLDER / name
 
 
 def install(package: str, program: str) -> Path:
     """Install a conda-forge package for this user, once, and return the path of its program."""
-    home = ROOT_FOLDER if os.geteuid() == 0 else Path.home() / ".cache" / "waybill"
-    prefix = home / "programs" / package
+    home = root_folder("programs") if os.geteuid() == 0 else Path.home() / ".cache" / "waybill"
+    prefix = home / package
     finished = prefix / "installed"
     if finished.exists():
         return prefix / "bin" / program
-    if not (micromamba := find("micromamba")):
+    if not (micromamba := shutil.which("micromamba")):
         raise ServerError(
-            f"{program} is not installed. Install PostgreSQL and Redis (`make servers` does), "
-            "install micromamba, or set DATABASE_URL and REDIS_URL to servers of your own."
+            f"No usable {package} was found. Install PostgreSQL 15+ and Redis 6.2+, or install "
+            "micromamba to have them fetched, or set DATABASE_URL and REDIS_URL."
         )
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with prefix.with_suffix(".lock").open("w") as lock:
@@ -64,7 +94,8 @@ def install(package: str, program: str) -> Path:
     return prefix / "bin" / program
 
 
-def run(command: list[str | Path], **options: Any) -> None:
+def run(command: list[str | Path], **options: Any) -> str:
     done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
     if done.returncode:
         raise ServerError(f"{command[0]} failed:\n{done.stderr or done.stdout}")
+    return str(done.stdout)
