@@ -1,0 +1,30 @@
+"""Fill the job table with millions of rows in little time."""
+
+from datetime import timedelta
+
+from django.db import connection
+
+from jobs import testing
+from jobs.models import Job
+
+from .workers import execute
+from .workload.handlers import empty
+
+
+def store_history(*, finished: int, future: int = 0) -> None:
+    """Store jobs that succeeded, as copies by SQL of one that did, and jobs due in a month."""
+    model = empty.enqueue(number=0)
+    testing.run_jobs()
+    table = Job._meta.db_table
+    names = [field.column for field in Job._meta.concrete_fields if not field.primary_key]
+    columns = ", ".join(connection.ops.quote_name(str(name)) for name in names)
+    execute(
+        f"INSERT INTO {table} ({columns})"
+        f" SELECT {columns} FROM {table}, generate_series(2, %s) WHERE id = %s",
+        finished,
+        model.pk,
+    )
+    later = empty.using(run_after=timedelta(days=30))
+    later.enqueue_many({"number": number} for number in range(future))
+    execute("VACUUM ANALYZE")
+    execute("CHECKPOINT")

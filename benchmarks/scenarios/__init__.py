@@ -1,0 +1,1 @@
+"""Every module here is imported for its scenarios."""

@@ -1,0 +1,66 @@
+"""Waybill against itself, in the conditions that slow PostgreSQL queues down."""
+
+import time
+from functools import partial
+
+import psycopg
+from django.db import connection
+
+import jobs
+
+from ..history import store_history
+from ..scenario import Bench, scenario
+from ..systems import PROCESSES, waybill
+from ..workers import ONLOOKER
+from ..workload import tally
+from .throughput import EMPTY, EMPTY_SIZES
+
+WAITING = "50 ms I/O jobs on 200 threads"
+SNAPSHOT = "Drain with an old snapshot held open"
+STORED = "Drain with 5 million finished and 1 million future jobs"
+
+WAIT, THREADS = 0.05, 200
+
+
+@jobs.handler
+def wait_for_io(number: int) -> None:
+    time.sleep(WAIT)
+    tally.count()
+
+
+@scenario("io", only_jobs=True)
+def io(bench: Bench) -> None:
+    count = bench.size(10_000)
+    fill = partial(wait_for_io.enqueue_many, [{"number": number} for number in range(count)])
+    with waybill(bench, "--threads", str(THREADS // PROCESSES)).workers() as workers:
+        for _ in bench.repeats:
+            bench.record(WAITING, count / workers.drain(fill, count), unit="jobs/s")
+            bench.record(WAITING, THREADS / WAIT, unit="jobs/s", system="The ideal")
+    bench.compare(WAITING, "The ideal", must=0.85, aim=0.95)
+
+
+@scenario("snapshot", needs=["drain"], only_jobs=True)
+def snapshot(bench: Bench) -> None:
+    """One snapshot is held through all the repeats, so dead rows pile up from one to the next."""
+    options = connection.get_connection_params() | {"application_name": ONLOOKER}
+    with psycopg.connect(**options) as onlooker:
+        onlooker.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
+        onlooker.execute("SELECT count(*) FROM workload_row")
+        drain_empty_jobs(bench, SNAPSHOT)
+
+
+@scenario("stored", needs=["drain"], only_jobs=True)
+def stored(bench: Bench) -> None:
+    store_history(finished=bench.size(5_000_000, 10_000), future=bench.size(1_000_000, 2_000))
+    drain_empty_jobs(bench, STORED)
+
+
+def drain_empty_jobs(bench: Bench, work: str) -> None:
+    system = waybill(bench)
+    system.producer.ignore_stored_jobs()
+    count = bench.size(EMPTY_SIZES[system.name])
+    with system.workers() as workers:
+        for _ in bench.repeats:
+            seconds = workers.drain(partial(system.producer.enqueue_many, "empty", count), count)
+            bench.record(work, count / seconds, unit="jobs/s")
+    bench.compare(work, work=EMPTY, must=0.7, aim=0.9)
