@@ -27,7 +27,7 @@ class Server(ABC):
         self.log = self.folder / "server.log"
         self.port = free_port() if tcp else None
         self.child: Child | None = None
-        self._will = Will('sleep 5; rm -rf "$1"', self.folder)
+        self._will = Will("/bin/sh", "-c", 'sleep 5; rm -rf "$0"', self.folder)
 
     def __enter__(self) -> Self:
         try:

@@ -3,11 +3,15 @@
 import contextlib
 import signal
 import subprocess
-from collections.abc import Sequence
+import sys
+import time
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import psutil
+
+STOP_TIMEOUT = 60
 
 
 class Child:
@@ -25,7 +29,7 @@ class Child:
             command, stdin=subprocess.DEVNULL, start_new_session=True, **popen_options
         )
         self.pid = self.process.pid
-        self._will = Will('kill -s "$1" "$2"; kill -s CONT "$2"', stop_signal.name[3:], self.pid)
+        self._will = Will(sys.executable, "-P", __file__, self.pid, stop_signal.name)
 
     def __enter__(self) -> Self:
         return self
@@ -35,14 +39,15 @@ class Child:
 
     @property
     def is_running(self) -> bool:
-        return self.process.poll() is None
+        if self.process.poll() is None:
+            return True
+        self._will.revoke()  # The id may now pass to a stranger.
+        return False
 
-    def stop(self, timeout: float = 60) -> None:
+    def stop(self, timeout: float = STOP_TIMEOUT) -> None:
         """Ask the process to end, and kill it if it has not within `timeout` seconds."""
-        self.signal_all(signal.SIGCONT)
-        self.process.send_signal(self.stop_signal)
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self.process.wait(timeout)
+        if self.is_running:
+            _stop(psutil.Process(self.pid), self.stop_signal, timeout)
         self.kill()
 
     def kill(self) -> None:
@@ -52,26 +57,21 @@ class Child:
 
     def signal_all(self, number: signal.Signals) -> None:
         """Signal the process and all its descendants."""
-        for process in self.family():
-            with contextlib.suppress(psutil.NoSuchProcess):
-                process.send_signal(number)
+        _send(self.family(), number)
 
     def family(self) -> list[psutil.Process]:
-        if not self.is_running:
-            return []
-        process = psutil.Process(self.pid)
-        return [process, *process.children(recursive=True)]
+        return _family(psutil.Process(self.pid)) if self.is_running else []
 
 
 class Will:
-    """A shell script that runs if this process dies without revoking it.
+    """A command that runs if this process dies without revoking it.
 
-    The shell waits on a pipe that the kernel closes when we die, so this holds for SIGKILL too.
+    A shell waits on a pipe that the kernel closes when we die, so this holds for SIGKILL too.
     """
 
-    def __init__(self, script: str, *arguments: object) -> None:
+    def __init__(self, *command: object) -> None:
         self._shell = subprocess.Popen(
-            ["/bin/sh", "-c", f"read _; {script}", "will", *map(str, arguments)],
+            ["/bin/sh", "-c", 'read _; exec "$@"', "will", *map(str, command)],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -79,5 +79,30 @@ class Will:
         )
 
     def revoke(self) -> None:
-        self._shell.kill()
-        self._shell.__exit__(None, None, None)
+        with self._shell:
+            self._shell.kill()
+
+
+def _stop(process: psutil.Process, number: signal.Signals, timeout: float) -> None:
+    family = _family(process)
+    _send(family, signal.SIGCONT)
+    _send([process], number)
+    deadline = time.monotonic() + timeout
+    with contextlib.suppress(psutil.NoSuchProcess):
+        while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+            time.sleep(0.01)
+    _send(family, signal.SIGKILL)
+
+
+def _family(process: psutil.Process) -> list[psutil.Process]:
+    return [process, *process.children(recursive=True)]
+
+
+def _send(processes: Iterable[psutil.Process], number: signal.Signals) -> None:
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
+
+
+if __name__ == "__main__":  # A child's will.
+    _stop(psutil.Process(int(sys.argv[1])), signal.Signals[sys.argv[2]], STOP_TIMEOUT)
