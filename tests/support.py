@@ -1,10 +1,12 @@
 """Helpers for tests that wait on other processes."""
 
+import contextlib
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 CHECKOUT = Path(__file__).resolve().parent.parent
@@ -30,3 +32,12 @@ def manage(*arguments, check=True, **options):
     if check and done.returncode:
         pytest.fail(f"manage.py exited with {done.returncode}:\n{done.stdout}{done.stderr}")
     return done
+
+
+def have_ended(processes):
+    """Whether each of these psutil processes is gone, or only waits to be reaped."""
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                return False
+    return True
