@@ -10,7 +10,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from django.core.servers.basehttp import ThreadedWSGIServer, WSGIRequestHandler
 
 
-class HangUp(Exception):  # noqa: N818 (an instruction, not an error)
+class HangUp(Exception):
     """Raise it in a served application to close the connection without a reply."""
 
 

@@ -1,0 +1,35 @@
+"""The optional `JOBS` setting and its defaults. docs/settings.md explains each."""
+
+import os
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+
+from jobs.values import seconds
+
+DEFAULTS: dict[str, Any] = {
+    "DATABASE": "default",
+    "PROCESSES": min(os.cpu_count() or 1, 4),
+    "THREADS": 8,
+    "SHUTDOWN_GRACE": timedelta(seconds=25),
+    "MAX_MEMORY_MB": 1024,
+    "KEEP_FINISHED": timedelta(days=7),
+    "KEEP_FAILED": timedelta(days=30),
+    "KEEP_KEYS": timedelta(days=30),
+    "MAX_WAIT": timedelta(minutes=15),
+    "VERSION": "",
+    "AROUND": [],
+    "SECRETS_DIR": None,
+}
+
+
+DURATIONS = [name for name, value in DEFAULTS.items() if isinstance(value, timedelta)]
+
+
+def setting(name: str) -> Any:
+    return getattr(settings, "JOBS", DEFAULTS).get(name, DEFAULTS[name])
+
+
+def duration(name: str) -> timedelta:
+    return timedelta(seconds=seconds(setting(name), f'JOBS["{name}"]'))

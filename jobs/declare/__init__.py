@@ -1,0 +1,1 @@
+"""What code declares: handlers, queues and schedules. Nothing here needs the database."""

@@ -1,0 +1,87 @@
+"""The command line of `jobs worker`."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+from argparse import SUPPRESS, ArgumentParser, Namespace
+
+from django.core import checks
+from django.core.management.base import CommandError
+from django.utils import autoreload
+
+from jobs import conf, db
+from jobs.declare import registry
+from jobs.operate import health
+from jobs.store import declarations
+from jobs.worker.process import prepare
+from jobs.worker.supervisor import Plan, Supervisor
+
+logger = logging.getLogger("jobs")
+
+
+def add_to(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("queues", nargs="*", metavar="QUEUE", help="default: all that are declared")
+    add("--processes", type=int, default=conf.setting("PROCESSES"), metavar="N")
+    add("--threads", type=int, default=conf.setting("THREADS"), metavar="N", help="per queue")
+    add("--burst", action="store_true", help="exit once nothing is due or running")
+    add("--reload", action="store_true", help="restart when the code changes, for development")
+    add("--grace", type=float, metavar="SECONDS", help="how long jobs may run on after SIGTERM")
+    add("--max-memory", type=float, default=conf.setting("MAX_MEMORY_MB"), metavar="MB")
+    add("--until-stdin-closes", action="store_true", help=SUPPRESS)
+
+
+def run(options: Namespace) -> None:
+    plan = _plan(options)
+    if options.reload:
+        autoreload.run_with_reloader(_supervise, plan)
+        return
+    if options.until_stdin_closes:
+        threading.Thread(target=_stop_when_stdin_closes, daemon=True).start()
+    _supervise(plan)
+
+
+def _plan(options: Namespace) -> Plan:
+    declared = registry.queue_names()
+    for queue in options.queues:
+        if queue not in declared:
+            hint = registry.advice(queue, declared, f"These are: {', '.join(declared)}.")
+            raise CommandError(f"The queue {queue!r} is not declared. {hint}")
+    if not (1 <= options.processes <= 256 and 1 <= options.threads <= 2000):
+        raise CommandError("--processes takes 1 to 256, and --threads 1 to 2,000.")
+    grace = (
+        conf.duration("SHUTDOWN_GRACE").total_seconds() if options.grace is None else options.grace
+    )
+    if not 0 <= grace < 10**6:
+        raise CommandError("--grace takes a number of seconds from 0 up.")
+    queues = list(dict.fromkeys(options.queues)) or declared
+    return Plan(
+        queues, options.processes, options.threads, grace, options.max_memory, options.burst
+    )
+
+
+def _supervise(plan: Plan) -> None:
+    autoreload.raise_last_exception()
+    if errors := [found for found in checks.run_checks(tags=["jobs"]) if found.is_serious()]:
+        raise CommandError("\n".join(error.msg for error in errors))
+    prepare()
+    try:
+        declarations.add_missing()
+    except db.TRANSIENT:
+        if plan.burst:
+            raise
+    db.discard_connections()
+    logger.info("Serving %s with %d processes.", ", ".join(plan.queues), plan.processes)
+    Supervisor(plan).run()
+    if plan.burst:
+        for queue, handler in health.unknown_handlers(plan.queues, registry.handlers):
+            logger.warning(
+                "Jobs of %s stay in %s: this worker has no such handler.", handler, queue
+            )
+
+
+def _stop_when_stdin_closes() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os.kill(os.getpid(), signal.SIGTERM)

@@ -1,0 +1,90 @@
+"""Acting on jobs and flows. Each returns how many jobs it changed, and leaves a record."""
+
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import TypeAlias
+
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+
+from jobs import db
+from jobs.errors import NotPossible
+from jobs.models import Activity, Flow, Job, State
+from jobs.store import cancellation, revive
+from jobs.values import storable
+
+Targets: TypeAlias = Job | int | Iterable[Job | int]
+
+BATCH = 2000
+
+
+def retry(targets: Targets, *, by: str = "", reason: str = "") -> int:
+    """Give failed and cancelled jobs a fresh set of attempts, and resume what waited for them.
+
+    A job whose key another job has taken since is left as it is.
+    """
+    return _each("retry", targets, partial(revive.retry, by=by), by, reason)
+
+
+def cancel(targets: Targets, *, by: str = "", reason: str = "") -> int:
+    """Cancel unfinished jobs. A running one is told to stop, and is cancelled once it has."""
+    why = storable(f"It was cancelled{f' by {by}' if by else ''}. {reason}".strip())
+    return _each("cancel", targets, partial(cancellation.request, by=by, reason=why), by, reason)
+
+
+def run_now(targets: Targets, *, by: str = "", reason: str = "") -> int:
+    """Make jobs that wait for their time, or for a retry, due at once."""
+    return _each("run now", targets, partial(revive.hurry, by=by), by, reason)
+
+
+def retry_flow(flow: Flow | int, *, by: str = "", reason: str = "") -> int:
+    """Resume a flow. Work that succeeded is not done again."""
+    found = _find(flow)
+    stopped = found.jobs.filter(state__in=[State.FAILED, State.CANCELLED])
+    with db.atomic():
+        before = stopped.count()
+        revive.reopen_flows({found.pk})
+        retry(stopped, by=by, reason=reason)
+        return before - stopped.count()
+
+
+def cancel_flow(flow: Flow | int, *, by: str = "", reason: str = "") -> int:
+    """Cancel a flow's unfinished jobs, and any that they may yet add. This frees its key."""
+    found = _find(flow)
+    with db.atomic():
+        Flow.objects.filter(pk=found.pk, cancelled_at__isnull=True).update(cancelled_at=Now())
+        return cancel(found.jobs.unfinished(), by=by, reason=reason)
+
+
+def record(action: str, target: str, by: str, reason: str = "", count: int | None = None) -> None:
+    Activity.objects.create(
+        action=action, target=target, by=storable(by), reason=storable(reason), count=count
+    )
+
+
+def _each(
+    action: str, targets: Targets, change: Callable[[Sequence[int]], int], by: str, reason: str
+) -> int:
+    """Outside a transaction each batch commits by itself, so workers are never held up for long."""
+    ids = _ids(targets)
+    count = sum(change(ids[start : start + BATCH]) for start in range(0, len(ids), BATCH))
+    if count:
+        target = f"job {ids[0]}" if len(ids) == 1 else f"{len(ids):,} jobs, {ids[0]} to {ids[-1]}"
+        record(action, target, by, reason, count)
+    return count
+
+
+def _ids(targets: Targets) -> list[int]:
+    if isinstance(targets, QuerySet):
+        return sorted(targets.values_list("pk", flat=True))
+    jobs = [targets] if isinstance(targets, Job | int) else targets
+    ids = {job.pk if isinstance(job, Job) else operator.index(job) for job in jobs}
+    return sorted(job_id for job_id in ids if 0 < job_id < 2**63)
+
+
+def _find(flow: Flow | int) -> Flow:
+    flow_id = flow.pk if isinstance(flow, Flow) else flow
+    if found := Flow.objects.filter(pk=flow_id).first():
+        return found
+    raise NotPossible(f"There is no flow {flow_id}.")

@@ -1,0 +1,122 @@
+"""What is wrong, as sentences. The command, the endpoint and the overview all ask here."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+from django.utils import timezone
+
+from jobs import conf, db
+from jobs.models import Pause, Schedule, Worker
+from jobs.operate import report
+from jobs.operate.report import QueueStatus
+from jobs.states import Stage
+from jobs.values import in_words
+
+# Workers take what they know, so jobs that nobody knows gather at the front of a queue.
+_UNKNOWN = f"""
+SELECT DISTINCT handler FROM (
+    SELECT handler FROM jobs_outbox WHERE queue = %(queue)s AND stage > {Stage.SCHEDULED}
+    ORDER BY stage, "group", rank, due_at LIMIT 5000
+) AS front WHERE handler <> ALL(%(known)s::text[]) ORDER BY handler
+"""
+_OLDEST_UNPAUSED = f"""
+SELECT statement_timestamp() - min(due_at) FROM (
+    SELECT due_at FROM jobs_outbox
+    WHERE queue = %(queue)s AND stage > {Stage.SCHEDULED} AND handler <> ALL(%(paused)s) LIMIT 5000
+) AS front
+"""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`kind` and `subject` identify it for as long as it lasts. Only errors fail the health check."""
+
+    kind: str
+    subject: str
+    message: str
+    severity: Literal["error", "warning"] = "error"
+
+
+def problems(queues: list[QueueStatus] | None = None) -> list[Problem]:
+    """Errors first."""
+    workers = list(Worker.objects.live())
+    pauses = list(Pause.objects.all())
+    paused_handlers = [pause.handler for pause in pauses if pause.handler]
+    found = [
+        problem
+        for queue in (report.queues(cap=5000) if queues is None else queues)
+        if queue.pause is None
+        for problem in _of_queue(queue, workers, paused_handlers)
+    ]
+    found += _of_schedules(timezone.now())
+    found += _of_workers(workers)
+    for pause in pauses:
+        message = f"{str(pause)[0].upper()}{str(pause)[1:]} is paused. {pause.reason}".strip()
+        found.append(Problem("paused", pause.queue or pause.handler, message, "warning"))
+    return sorted(found, key=lambda problem: problem.severity)
+
+
+def unknown_handlers(queues: Iterable[str], known: Collection[str]) -> Iterator[tuple[str, str]]:
+    """The queue and name of each other handler that has jobs due."""
+    for queue in queues:
+        for (handler,) in db.tuned_query(_UNKNOWN, queue=queue, known=list(known)):
+            yield queue, handler
+
+
+def _of_queue(queue: QueueStatus, workers: list[Worker], paused: list[str]) -> Iterator[Problem]:
+    name, oldest = queue.name, queue.oldest_due
+    if not queue.workers and (queue.due or queue.running):
+        count = queue.due + queue.running
+        yield Problem(
+            "no-worker", name, f"No worker serves the queue {name}, where {count:,} wait."
+        )
+    elif queue.due:
+        known = {handler for one in workers if name in one.queues for handler in one.handlers}
+        for _, handler in unknown_handlers([name], [*known, *paused]):
+            message = f"Jobs of {handler} are due, and no worker of {name} knows that handler."
+            yield Problem("unknown-handler", handler, message)
+    limit = conf.duration("MAX_WAIT")
+    if oldest and oldest > limit and paused:
+        ((oldest,),) = db.tuned_query(_OLDEST_UNPAUSED, queue=name, paused=paused)
+    if oldest and oldest > limit:
+        yield Problem(
+            "backlog", name, f"The oldest due job of {name} has waited {in_words(oldest)}."
+        )
+
+
+def _of_schedules(now: datetime) -> Iterator[Problem]:
+    for schedule in Schedule.objects.filter(is_retired=False).order_by("name"):
+        if overdue_since(schedule, now):
+            last = schedule.succeeded_at
+            history = (
+                f"last succeeded {in_words(now - last)} ago" if last else "has never succeeded"
+            )
+            message = f"The schedule {schedule.name} runs {schedule.timetable}, but {history}."
+            yield Problem("schedule-overdue", schedule.name, message)
+
+
+def overdue_since(schedule: Schedule, now: datetime) -> datetime | None:
+    """A tick is late if no success follows it by the next one, or within MAX_WAIT if that is sooner."""
+    owed = min(schedule.owed_since or schedule.next_at, schedule.next_at)
+    period = schedule.timetable.tick_after(owed) - owed
+    is_running = bool(schedule.job_ids)
+    patience = period if is_running else min(period, conf.duration("MAX_WAIT"))
+    return owed if now - owed > patience + timedelta(seconds=2) else None
+
+
+def _of_workers(workers: list[Worker]) -> Iterator[Problem]:
+    for what, values in [
+        ("code versions", {worker.version for worker in workers}),
+        ("handlers", {tuple(worker.handlers) for worker in workers}),
+        ("declarations", {worker.fingerprint for worker in workers}),
+    ]:
+        if len(values) > 1:
+            message = f"Workers differ in their {what}. Outside a deploy, restart the old ones."
+            yield Problem("workers-differ", what, message, "warning")
+            break
+    settled = timezone.now() - timedelta(seconds=10)
+    if deaf := [one for one in workers if not one.hears_redis and one.started_at < settled]:
+        message = f"{len(deaf)} of {len(workers)} workers cannot reach Redis, and poll instead."
+        yield Problem("redis-away", "redis", message, "warning")

@@ -1,0 +1,1 @@
+"""Running claimed jobs: from a batch, through its handlers, to their outcomes."""

@@ -1,0 +1,155 @@
+"""The claim: outbox rows become leases, and their jobs come back, in one statement."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import starmap
+
+import msgspec
+
+from jobs import db
+from jobs.declare.queues import Policy
+from jobs.run.job import RunningJob
+from jobs.states import Stage
+
+# Rank, due time and job id: a place in the order of claims.
+Position = tuple[int, str, int]
+START: Position = (-(2**31), "-infinity", 0)
+
+# Outbox rows that this worker could run, limits aside.
+CLAIMABLE = f"""
+    queue = %(queue)s AND stage = %(stage)s AND stage > {Stage.SCHEDULED}
+    AND handler = ANY(ARRAY(
+        SELECT unnest(%(handlers)s::text[]) EXCEPT SELECT handler FROM jobs_pause
+    ))
+"""
+IS_OPEN = """
+    NOT EXISTS (SELECT FROM jobs_pause WHERE queue = %(queue)s)
+    AND NOT EXISTS (SELECT FROM jobs_hold WHERE queue = %(queue)s AND "group" = ''
+                                            AND expires_at > statement_timestamp())
+"""
+
+# Starting from a remembered position skips the dead rows that an old snapshot keeps in the index.
+_NEXT_IN_LINE = f"""
+line AS (
+    SELECT ctid FROM jobs_outbox
+    WHERE {CLAIMABLE} AND "group" = ''
+      AND (rank, due_at, job_id) > (%(rank)s, %(due_at)s::timestamptz, %(job_id)s)
+      AND {IS_OPEN}
+      AND (SELECT version FROM jobs_queue WHERE name = %(queue)s) = %(version)s
+    ORDER BY rank, due_at, job_id LIMIT %(count)s FOR UPDATE SKIP LOCKED
+), deleted AS (
+    DELETE FROM jobs_outbox WHERE ctid = ANY(ARRAY(TABLE line)) RETURNING job_id, rank, due_at
+), taken AS (
+    SELECT job_id, turn, turn %% %(width)s AS hand, NULL AS "group", due_at,
+           CASE WHEN turn = (SELECT count(*) FROM deleted)
+                THEN json_build_array(rank, due_at, job_id)::text END AS position
+    FROM (SELECT *, row_number() OVER (ORDER BY rank, due_at, job_id) AS turn FROM deleted) AS _
+)"""
+
+_CHOSEN = """
+taken AS (
+    DELETE FROM jobs_outbox
+    USING unnest(%(ids)s::bigint[], %(hands)s::int[]) WITH ORDINALITY AS chosen(id, hand, turn)
+    WHERE job_id = chosen.id
+    RETURNING job_id, turn, hand, "group", due_at, NULL AS position
+)"""
+
+# The columns are the fields of `RunningJob`. Large arguments are left for the job to fetch, so
+# that a batch stays small in memory. A job with a plain past spares the cost of describing it.
+_LEASE = """
+WITH {taken}, lease AS (
+    INSERT INTO jobs_lease (id, queue, worker, job_ids, groups, duration, is_solo, is_reserving)
+    SELECT %(first_lease)s + hand, %(queue)s, %(worker)s, array_agg(job_id),
+           coalesce(array_agg("group") FILTER (WHERE "group" IS NOT NULL), '{{}}'),
+           make_interval(secs => %(duration)s), %(is_solo)s, %(is_reserving)s
+    FROM taken GROUP BY hand
+)
+SELECT turn, job.id, hand, job.handler,
+       CASE WHEN pg_column_size(arguments) <= 32768 THEN arguments::text END,
+       date_part('epoch', statement_timestamp() - taken.due_at)::float4,
+       nullif(job."group", ''), flow_id, nullif(trace, ''), position,
+       CASE WHEN has_run OR expires_at IS NOT NULL OR in_cancelled_flow THEN json_build_object(
+           'attempts', attempts, 'forgiven', forgiven, 'has_run', has_run,
+           'was_cut_short', was_cut_short, 'in_cancelled_flow', in_cancelled_flow,
+           'expires_in', date_part('epoch', expires_at - statement_timestamp()),
+           'confirm_in', date_part('epoch', confirm_by - statement_timestamp())
+       )::text END
+FROM taken JOIN jobs_job job ON job.id = taken.job_id,
+     LATERAL (SELECT flow_id IS NOT NULL AND
+                     (SELECT cancelled_at FROM jobs_flow WHERE id = flow_id) IS NOT NULL
+     ) AS flow(in_cancelled_flow)
+"""
+_TAKE_NEXT = _LEASE.format(taken=_NEXT_IN_LINE)
+_TAKE_CHOSEN = _LEASE.format(taken=_CHOSEN)
+
+
+@dataclass(frozen=True)
+class Claimant:
+    """Who claims from which queue, and under which version of its policy."""
+
+    worker: str
+    queue: str
+    handlers: Sequence[str]
+    stage: Stage = Stage.READY
+    policy: Policy = field(default_factory=Policy)
+    version: int = 0
+
+    @property
+    def parameters(self) -> dict[str, object]:
+        return {"queue": self.queue, "stage": int(self.stage), "handlers": list(self.handlers)}
+
+
+# The jobs of each new lease, by its id.
+Claimed = dict[int, list[RunningJob]]
+
+
+def take_next(claimant: Claimant, width: int, count: int, after: Position = START) -> Claimed:
+    """Deal the next `count` jobs that have no group into at most `width` leases."""
+    rank, due_at, job_id = after
+    return _take(
+        _TAKE_NEXT,
+        claimant,
+        version=claimant.version,
+        width=width,
+        count=count,
+        rank=rank,
+        due_at=due_at,
+        job_id=job_id,
+    )
+
+
+def take_chosen(claimant: Claimant, hands: Sequence[Sequence[int]]) -> Claimed:
+    """Make a lease of each list of jobs, whose outbox rows the caller has locked."""
+    return _take(
+        _TAKE_CHOSEN,
+        claimant,
+        ids=db.numbers(job_id for hand in hands for job_id in hand),
+        hands=db.numbers(number for number, hand in enumerate(hands) for _ in hand),
+    )
+
+
+def _take(sql: str, claimant: Claimant, **choice: object) -> Claimed:
+    first_lease = secrets.randbits(62)
+    rows = db.tuned_query(
+        sql,
+        **claimant.parameters,
+        **choice,
+        first_lease=first_lease,
+        worker=claimant.worker,
+        duration=claimant.policy.lease,
+        is_solo=claimant.stage == Stage.SUSPECT,
+        is_reserving=claimant.policy.is_rated,
+    )
+    hands: Claimed = {}
+    for job in starmap(RunningJob, sorted(rows)):
+        hands.setdefault(job.hand, []).append(job)
+    return {first_lease + hand: jobs for hand, jobs in hands.items()}
+
+
+def position_after(claimed: Claimed) -> Position | None:
+    """Where a `take_next` stopped."""
+    for jobs in claimed.values():
+        if jobs[-1].position:
+            return msgspec.json.decode(jobs[-1].position, type=Position)
+    return None

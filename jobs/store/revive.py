@@ -1,0 +1,118 @@
+"""Retrying finished jobs, and hurrying scheduled ones."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from django.db import IntegrityError
+from django.db.models import F
+from django.db.models.functions import Now
+
+from jobs import bell, db
+from jobs.errors import NotPossible
+from jobs.models import Cancellation, Flow, Job
+from jobs.run.outcomes import Outcome
+from jobs.states import Event, State
+from jobs.store import keys, outbox, transitions, waits
+
+_STOPPED = (State.FAILED, State.CANCELLED)
+
+# A job with jobs before it waits for them again, which it may find to be done.
+_REVIVE = """
+WITH job AS (
+    UPDATE jobs_job SET forgiven = attempts, expires_at = NULL
+    WHERE id = ANY(%(ids)s::bigint[]) RETURNING id, on_failure
+)
+INSERT INTO jobs_wait (job_id, fails_fast)
+SELECT id, on_failure <> 'run' FROM job WHERE on_failure <> '' RETURNING job_id
+"""
+
+
+def retry(job_ids: Collection[int], *, by: str) -> int:
+    """Revive failed and cancelled jobs, and those that ended because of them.
+
+    Returns how many of the given jobs were revived. One whose key another job now holds is not.
+    """
+    with db.atomic():
+        revived = _revive(job_ids, by)
+        count = len(revived)
+        while revived:
+            effects = Job.objects.filter(cause_id__in=revived).values_list("pk", flat=True)
+            revived = _revive(list(effects), by)
+    return count
+
+
+def hurry(job_ids: Collection[int], *, by: str) -> int:
+    """Make scheduled jobs due now. Returns how many were waiting for their time."""
+    with db.atomic():
+        later = Job.objects.filter(pk__in=job_ids, due_at__gt=Now())
+        held = outbox.take_out(list(later.values_list("pk", flat=True)))
+        transitions.write(
+            [
+                Outcome(
+                    job.pk,
+                    job.state,
+                    Event.HURRIED,
+                    delay=0,
+                    confirm_in=job.left and job.left.total_seconds(),
+                    has_run=False,
+                )
+                for job in Job.objects.filter(pk__in=held)
+                .only("state")
+                .annotate(left=F("confirm_by") - Now())
+            ],
+            by,
+        )
+    return len(held)
+
+
+def _revive(job_ids: Collection[int], by: str) -> list[int]:
+    stopped = Job.objects.filter(pk__in=job_ids, state__in=_STOPPED).order_by("pk")
+    rows = list(stopped.select_for_update().values_list("pk", "handler", "key", "queue", "flow_id"))
+    keyless = _retake_keys([row[:3] for row in rows if row[2]])
+    ids = [row[0] for row in rows if row[0] not in keyless]
+    if not ids:
+        return []
+    reopen_flows({row[4] for row in rows if row[4] and row[0] not in keyless})
+    Cancellation.objects.filter(pk__in=ids).delete()
+    waiting = {job_id for (job_id,) in db.query(_REVIVE, ids=db.numbers(ids))}
+    transitions.write(
+        [
+            Outcome(
+                job_id,
+                State.WAITING if job_id in waiting else State.PENDING,
+                Event.RETRIED,
+                error="",
+                delay=0,
+                crashed=False,
+                has_run=False,
+            )
+            for job_id in ids
+        ],
+        by,
+    )
+    waits.notice_revival(ids)
+    bell.ring_on_commit({row[3] for row in rows})
+    return ids
+
+
+def _retake_keys(jobs: list[tuple[int, str, str]]) -> set[int]:
+    """Returns the jobs that cannot have their keys back. Of twins, the newest gets the key."""
+    by_handler: dict[str, dict[str, int]] = defaultdict(dict)
+    for job_id, name, key in jobs:
+        by_handler[name][key] = job_id
+    keyless = {job_id for job_id, name, key in jobs if by_handler[name][key] != job_id}
+    for name, wanted in by_handler.items():
+        keyless |= keys.retake(name, wanted)
+    return keyless
+
+
+def reopen_flows(flow_ids: set[int]) -> None:
+    try:
+        with db.atomic():
+            Flow.objects.filter(pk__in=flow_ids, cancelled_at__isnull=False).update(
+                cancelled_at=None
+            )
+    except IntegrityError:
+        raise NotPossible(
+            "A cancelled flow cannot resume, because a newer flow has taken its key."
+        ) from None

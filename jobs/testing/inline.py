@@ -1,0 +1,95 @@
+"""Running jobs on the test's own thread and connection, through the code that workers use."""
+
+from datetime import timedelta
+from typing import Any
+
+import msgspec
+
+from jobs import db, logs
+from jobs.declare import payload, registry
+from jobs.declare.handlers import Handler
+from jobs.models import Job
+from jobs.run import execute, hooks
+from jobs.run.batch import Batch
+from jobs.states import Stage
+from jobs.store import advance, declarations, limits, outbox, record, survey
+from jobs.store.claim import Claimant
+
+WORKER = "inline"
+BATCH = 100
+
+# Moving every deadline back is the same as moving the clock forward.
+_SKIP = """
+UPDATE jobs_outbox SET due_at = due_at - %(skip)s;
+UPDATE jobs_job SET due_at = due_at - %(skip)s, expires_at = expires_at - %(skip)s,
+                    confirm_by = confirm_by - %(skip)s WHERE finished_at IS NULL;
+UPDATE jobs_hold SET expires_at = expires_at - %(skip)s;
+UPDATE jobs_start SET expires_at = expires_at - %(skip)s
+"""
+
+
+def enqueued(handler: Handler[..., Any] | None = None) -> list[Job]:
+    """The unfinished jobs, of one handler or of all, oldest first."""
+    jobs = Job.objects.unfinished().order_by("pk")
+    return list(jobs.filter(handler__in=handler.names) if handler else jobs)
+
+
+def assert_enqueued(handler: Handler[..., Any], /, *, times: int = 1, **arguments: Any) -> None:
+    """Fail unless just `times` unfinished jobs of the handler have these arguments, among others."""
+    __tracebackhide__ = True
+    wanted = msgspec.json.decode(payload.dump(arguments))
+    found = [job.arguments for job in enqueued(handler)]
+    count = sum(wanted.items() <= stored.items() for stored in found)
+    if count != times:
+        raise AssertionError(
+            f"Expected {times} of {handler.name} with {wanted}, found {count}. Enqueued: {found}"
+        )
+
+
+def run_jobs(*queues: str, skip_delays: bool = True, max_runs: int = 10_000) -> list[Job]:
+    """Run jobs, and those that they add, until none is left. Returns the jobs that ran.
+
+    With `skip_delays`, time jumps ahead to the next retry, check or scheduled job whenever nothing
+    is due. Timeouts are not enforced, and schedules do not fire.
+    """
+    logs.tag_records()
+    hooks.load()
+    declarations.add_missing()
+    names = list(queues or registry.queue_names())
+    ran: list[int] = []
+    while len(ran) <= max_runs:
+        while advance.advance()[1]:
+            pass
+        sight = survey.look(WORKER, list(registry.handlers), Stage.READY, queues=names, idle=names)
+        before = len(ran)
+        for queue, seen in sight.queues.items():
+            if seen.is_due or seen.has_work:
+                ran += _run_a_batch(queue, seen)
+        if len(ran) > before or any(seen.is_due for seen in sight.queues.values()):
+            continue
+        waits = [wait for seen in sight.queues.values() if (wait := _next_change(seen)) is not None]
+        if not (skip_delays and waits):
+            jobs = Job.objects.in_bulk(ran)
+            return [jobs[job_id] for job_id in dict.fromkeys(ran) if job_id in jobs]
+        db.query(_SKIP, skip=timedelta(seconds=min(waits)))
+    raise AssertionError(f"Jobs were still coming after {max_runs} runs. Does one wait for ever?")
+
+
+def _run_a_batch(queue: str, seen: survey.QueueSight) -> list[int]:
+    outbox.promote(queue)
+    claimant = Claimant(
+        WORKER, queue, list(registry.handlers), Stage.READY, seen.policy, seen.version
+    )
+    ran = []
+    for lease_id, jobs in (limits.take(claimant, 1, BATCH, by_group=seen.has_groups) or {}).items():
+        batch = Batch(lease_id, claimant, jobs)
+        execute.run(batch)
+        batch.is_closed = True
+        report = batch.take_report()
+        record.settle(claimant, [report])
+        ran += [job.id for job in jobs if job.id not in report.unstarted]
+    return ran
+
+
+def _next_change(seen: survey.QueueSight) -> float | None:
+    return min((wait for wait in (seen.due_in, seen.opens_in) if wait is not None), default=None)

@@ -1,0 +1,86 @@
+"""The program that a supervisor starts for each worker."""
+
+import gc
+import json
+import logging
+import os
+import signal
+import sys
+from dataclasses import dataclass
+from time import monotonic
+
+import django
+import psutil
+
+from jobs import db
+from jobs.states import Stage
+from jobs.worker.board import IS_RETIRING, Board
+
+logger = logging.getLogger("jobs")
+
+# Ends the grace period at once.
+HURRY = signal.SIGUSR1
+
+
+@dataclass(frozen=True)
+class Orders:
+    name: str
+    queues: list[str]
+    threads: int
+    grace: float
+    max_memory_mb: float
+    # It runs suspects, one at a time, and exits when there are none.
+    is_solo: bool
+    board_descriptor: int
+    supervisor_pid: int
+
+
+def main(orders: Orders) -> None:
+    django.setup()
+    prepare()
+    from jobs.worker import listener
+    from jobs.worker.loop import Loop
+    from jobs.worker.watchdog import Watchdog
+
+    board = Board(orders.threads * len(orders.queues), orders.board_descriptor)
+    loop = Loop(orders.name, orders.queues, board, Stage.SUSPECT if orders.is_solo else Stage.READY)
+    signal.signal(signal.SIGTERM, lambda *_: loop.stop(orders.grace))
+    signal.signal(signal.SIGINT, lambda *_: loop.stop(orders.grace))
+    signal.signal(HURRY, lambda *_: loop.stop(0))
+    process = psutil.Process()
+
+    def mind_the_process() -> None:
+        if os.getppid() != orders.supervisor_pid:
+            loop.stop(min(orders.grace, 3))
+        elif orders.is_solo and monotonic() - loop.busy_at > 2:
+            loop.stop()
+        elif loop.has_run_jobs and not loop.is_stopping:
+            megabytes = process.memory_info().rss / 2**20
+            if megabytes > orders.max_memory_mb:
+                logger.warning("Worker %s uses %d MB, and is replaced.", orders.name, megabytes)
+                board.header[IS_RETIRING] = 1
+                loop.stop()
+
+    # What start-up made stays for good, so the collector need not look at it again.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    listeners = [] if orders.is_solo else listener.listen(loop)
+    with Watchdog(loop, mind_the_process):
+        loop.run()
+    for one in listeners:
+        one.sign_off()
+
+
+def prepare() -> None:
+    """What the supervisor and its workers both need: a log, and connections that notice silence."""
+    if not logging.getLogger("jobs").hasHandlers():
+        logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+        logging.getLogger("httpx").setLevel(logging.WARNING)  # It logs whole URLs.
+    options = db.connection().settings_dict["OPTIONS"]
+    patience = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 2}
+    options.update({**patience, "tcp_user_timeout": 15_000, **options})
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    main(Orders(**json.loads(sys.argv[1])))
