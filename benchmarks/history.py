@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from django.db import connection
+from django.utils import timezone
 
 from jobs import testing
 from jobs.models import Job
@@ -11,10 +12,12 @@ from .workers import execute
 from .workload.handlers import empty
 
 
-def store_history(*, finished: int, future: int = 0) -> None:
+def store_history(*, finished: int, future: int = 0, age: timedelta = timedelta()) -> None:
     """Store jobs that succeeded, as copies by SQL of one that did, and jobs due in a month."""
     model = empty.enqueue(number=0)
     testing.run_jobs()
+    then = timezone.now() - age
+    Job.objects.filter(pk=model.pk).update(created_at=then, due_at=then, finished_at=then)
     table = Job._meta.db_table
     names = [field.column for field in Job._meta.concrete_fields if not field.primary_key]
     columns = ", ".join(connection.ops.quote_name(str(name)) for name in names)

@@ -11,3 +11,4 @@ if os.environ.get("BENCH_ONLY_JOBS"):
     ROOT_URLCONF = None
 
 INSTALLED_APPS = [*INSTALLED_APPS, "benchmarks.workload"]
+TASKS = {"default": {"BACKEND": "jobs.backends.TaskBackend"}}
