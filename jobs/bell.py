@@ -45,7 +45,7 @@ def server_of(queue: str) -> str:
 
 
 def connect(server: str) -> "Redis":
-    from django_rq.queues import get_connection
+    from django_rq.connection_utils import get_connection
 
     client: Redis = get_connection(server)
     options = client.connection_pool.connection_kwargs
@@ -63,7 +63,7 @@ def pending_marker(rq_queue: str) -> str:
 
 
 def own_rq_queue(queue: str, client: "Redis") -> "rq.Queue":
-    """What `jobs worker` listens to. It is apart, so that a host's RQ jobs stay with its workers."""
+    """What `jobs worker` listens to. A host's RQ jobs stay with the host's own workers."""
     import rq
 
     return rq.Queue(f"waybill-{queue}", connection=client, serializer="json")
@@ -139,9 +139,11 @@ def send(queue: str, client: "Redis") -> None:
         stock = get_queue(queue, connection=client, is_async=True, commit_mode="auto")
         wakers["jobs.worker.stock.dispatch"] = stock
     with client.pipeline(transaction=False) as pipeline:
-        pipeline.lpush(token_list(queue), 1).ltrim(token_list(queue), 0, 0)
+        pipeline.lpush(token_list(queue), 1)
+        pipeline.ltrim(token_list(queue), 0, 0)
         for rq_queue in wakers.values():
-            pipeline.set(pending_marker(rq_queue.name), 1, nx=True).llen(rq_queue.key)
+            pipeline.set(pending_marker(rq_queue.name), 1, nx=True)
+            pipeline.llen(rq_queue.key)
         answers: list[Any] = pipeline.execute()[2:]
     for (function, rq_queue), is_first, length in zip(
         wakers.items(), answers[::2], answers[1::2], strict=True

@@ -86,7 +86,7 @@ def sever(database: BaseDatabaseWrapper) -> None:
 
 
 def check_connections() -> None:
-    """Have each of this thread's connections tested, and renewed if dropped, before its next use."""
+    """Have this thread's connections tested, and renewed if dropped, before their next use."""
     for database in connections.all(initialized_only=True):
         if not database.in_atomic_block:
             database.health_check_enabled, database.health_check_done = True, False

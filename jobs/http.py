@@ -31,7 +31,7 @@ class HttpError(Exception):
 
 
 class Unavailable(HttpError):
-    """A 5xx, a timeout or a network error. The job is retried. The request may have taken effect."""
+    """A 5xx or a network error, which is retried. The request may have taken effect."""
 
 
 class Refused(HttpError, PermanentError):

@@ -18,7 +18,7 @@ _RATE = re.compile(r"([0-9]{1,9}) ?(?:/|per) ?([0-9]{1,6}(?:\.[0-9]{1,3})?)? ?([
 
 
 def seconds(duration: Duration, name: str, *, clamp: bool = False) -> float:
-    """A duration in seconds. One that is negative or absurd is refused, or with `clamp`, bounded."""
+    """A duration in seconds. A negative or absurd one is refused or, with `clamp`, bounded."""
     if isinstance(duration, timedelta):
         duration = duration.total_seconds()
     if not isinstance(duration, int | float) or math.isnan(duration):

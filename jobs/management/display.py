@@ -76,9 +76,8 @@ def job(document: dict[str, Any]) -> str:
         if (value := document[name]) or (name == "result" and value is not None):
             shown = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
             lines.append(f"{name:<10} {shown}")
-    for name in ("created", "finished"):
-        if moment := document[f"{name}_at"]:
-            lines.append(f"{name:<10} {_moment(moment)}")
+    moments = {name: _moment(document[f"{name}_at"]) for name in ("created", "finished")}
+    lines += [f"{name:<10} {moment}" for name, moment in moments.items() if moment]
     for event in document["history"]:
         lines += [
             "",

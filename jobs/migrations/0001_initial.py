@@ -603,5 +603,5 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
-        migrations.RunSQL(STORAGE, migrations.RunSQL.noop),
+        migrations.RunSQL([*STORAGE], migrations.RunSQL.noop),
     ]

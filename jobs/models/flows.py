@@ -51,7 +51,7 @@ class Dependency(Table):
 
 
 class Wait(Table):
-    """A waiting job watches just one of the jobs before it, so the others finish without a write."""
+    """A waiting job watches one of the jobs before it, so the others finish without a write."""
 
     job_id = models.BigIntegerField(primary_key=True)
     # Null means that a worker must take a look: the job is new, or something has finished.

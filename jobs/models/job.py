@@ -74,7 +74,7 @@ class Job(Table):
     run_time = models.DurationField(null=True, blank=True)
     worker = models.TextField(**defaults(""), blank=True)
 
-    objects: ClassVar[JobManager] = JobManager()
+    objects: ClassVar["JobManager[Job]"] = JobManager()
 
     # True on the earlier job that `enqueue` returns when the key was taken.
     is_duplicate = False

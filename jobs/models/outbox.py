@@ -93,7 +93,7 @@ class Worker(Table):
     started_at = models.DateTimeField(db_default=Now())
     seen_at = models.DateTimeField(db_default=Now())
 
-    objects: ClassVar[WorkerManager] = WorkerManager()
+    objects: ClassVar["WorkerManager[Worker]"] = WorkerManager()
 
     def __str__(self) -> str:
         return self.name

@@ -31,7 +31,7 @@ SELECT statement_timestamp() - min(due_at) FROM (
 
 @dataclass(frozen=True)
 class Problem:
-    """`kind` and `subject` identify it for as long as it lasts. Only errors fail the health check."""
+    """`kind` and `subject` identify it while it lasts. Only errors fail the health check."""
 
     kind: str
     subject: str
@@ -98,7 +98,7 @@ def _of_schedules(now: datetime) -> Iterator[Problem]:
 
 
 def overdue_since(schedule: Schedule, now: datetime) -> datetime | None:
-    """A tick is late if no success follows it by the next one, or within MAX_WAIT if that is sooner."""
+    """A tick is late if no success follows it by the next, or within MAX_WAIT if none runs."""
     owed = min(schedule.owed_since or schedule.next_at, schedule.next_at)
     period = schedule.timetable.tick_after(owed) - owed
     is_running = bool(schedule.job_ids)
@@ -107,12 +107,12 @@ def overdue_since(schedule: Schedule, now: datetime) -> datetime | None:
 
 
 def _of_workers(workers: list[Worker]) -> Iterator[Problem]:
-    for what, values in [
-        ("code versions", {worker.version for worker in workers}),
-        ("handlers", {tuple(worker.handlers) for worker in workers}),
-        ("declarations", {worker.fingerprint for worker in workers}),
+    for what, variants in [
+        ("code versions", len({worker.version for worker in workers})),
+        ("handlers", len({tuple(worker.handlers) for worker in workers})),
+        ("declarations", len({worker.fingerprint for worker in workers})),
     ]:
-        if len(values) > 1:
+        if variants > 1:
             message = f"Workers differ in their {what}. Outside a deploy, restart the old ones."
             yield Problem("workers-differ", what, message, "warning")
             break

@@ -68,7 +68,7 @@ class Obstacle(NamedTuple):
 
 
 def advance() -> tuple[set[str], bool]:
-    """Deal with some of the marked waits. Returns the queues that gained jobs, and if more is left."""
+    """Deal with some marked waits. Returns the queues that gained jobs, and if more are left."""
     queues: set[str] = set()
     with db.transaction():
         marked = [job_id for (job_id,) in db.query(_MARKED)]

@@ -126,7 +126,7 @@ def _insert_keyed(handler: Handler[..., Any], call: Call, items: Sequence[Item])
     if not handler.options.debounce:
         unique.update({item.key: item for item in reversed(items)})
     new, held = keys.take(handler.name, list(unique))
-    fields = {}
+    fields: dict[str, Any] = {}
     if new:
         _, fields = _insert(handler, call, [unique[key] for key in new], list(new.values()))
     if handler.options.debounce:

@@ -77,7 +77,7 @@ def take(
 
 
 def retake(handler: str, jobs: dict[str, int]) -> set[int]:
-    """Take their keys again for jobs that are being retried. Returns those that cannot have them."""
+    """Take their keys again for jobs being retried. Returns those that cannot have them."""
     Key.objects.filter(handler__in=_names(handler), key__in=jobs, job_id__in=jobs.values()).delete()
     _, held = take(handler, list(jobs), list(jobs.values()))
     return {jobs[key] for key in held}

@@ -1,4 +1,4 @@
-"""The fence. Whoever takes a job's id out of its lease, and only they, may write what became of it."""
+"""The fence. Only whoever takes a job's id out of its lease may write what became of it."""
 
 from collections import Counter
 from collections.abc import Sequence

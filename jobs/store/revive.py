@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from datetime import timedelta
 
 from django.db import IntegrityError
 from django.db.models import F
@@ -46,22 +47,12 @@ def hurry(job_ids: Collection[int], *, by: str) -> int:
     with db.atomic():
         later = Job.objects.filter(pk__in=job_ids, due_at__gt=Now())
         held = outbox.take_out(list(later.values_list("pk", flat=True)))
-        transitions.write(
-            [
-                Outcome(
-                    job.pk,
-                    job.state,
-                    Event.HURRIED,
-                    delay=0,
-                    confirm_in=job.left and job.left.total_seconds(),
-                    has_run=False,
-                )
-                for job in Job.objects.filter(pk__in=held)
-                .only("state")
-                .annotate(left=F("confirm_by") - Now())
-            ],
-            by,
-        )
+        rows = Job.objects.filter(pk__in=held).values_list("pk", "state", F("confirm_by") - Now())
+        outcomes = [
+            Outcome(job_id, state, Event.HURRIED, delay=0, has_run=False, confirm_in=_seconds(left))
+            for job_id, state, left in rows
+        ]
+        transitions.write(outcomes, by)
     return len(held)
 
 
@@ -116,3 +107,7 @@ def reopen_flows(flow_ids: set[int]) -> None:
         raise NotPossible(
             "A cancelled flow cannot resume, because a newer flow has taken its key."
         ) from None
+
+
+def _seconds(duration: timedelta | None) -> float | None:
+    return None if duration is None else duration.total_seconds()

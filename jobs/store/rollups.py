@@ -96,7 +96,7 @@ class Tally:
 
 
 def _by_handler(jobs: Sequence[RunningJob]) -> dict[str, list[RunningJob]]:
-    found = defaultdict(list)
+    found: dict[str, list[RunningJob]] = defaultdict(list)
     for handler, run in groupby(jobs, attrgetter("handler")):
         found[handler] += run
     return found

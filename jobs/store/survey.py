@@ -43,7 +43,8 @@ SELECT json_build_object(
         ) - statement_timestamp())
     )), '{{}}') FROM jobs_queue WHERE name = ANY(%(queues)s)),
     'leases', ARRAY(SELECT id FROM jobs_lease WHERE worker = %(worker)s),
-    'cancelled', ARRAY(SELECT job_id FROM jobs_cancellation WHERE job_id = ANY(%(running)s::bigint[])),
+    'cancelled', ARRAY(SELECT job_id FROM jobs_cancellation
+                       WHERE job_id = ANY(%(running)s::bigint[])),
     'needs_advance', EXISTS (SELECT FROM jobs_wait WHERE blocker_id IS NULL)
 )::text
 """

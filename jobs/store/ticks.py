@@ -1,4 +1,4 @@
-"""Firing schedules. A tick's job and the schedule's next tick commit together, so each fires once."""
+"""Firing schedules. A tick's job commits with the schedule's next tick, so each fires once."""
 
 import logging
 from datetime import datetime
@@ -20,7 +20,7 @@ MAX_TICKS_AT_ONCE = 100
 
 
 def fire_due(now: datetime | None = None) -> None:
-    """Enqueue the ticks that have come, by the database's clock, and note how earlier ones ended."""
+    """Enqueue the ticks that are due by the database's clock, and note how earlier ones ended."""
     ours = Schedule.objects.filter(name__in=registry.schedules, is_retired=False)
     active = ours.filter(Q(next_at__lte=now or Now()) | ~Q(job_ids=[]))
     with db.transaction():

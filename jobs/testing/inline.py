@@ -35,7 +35,7 @@ def enqueued(handler: Handler[..., Any] | None = None) -> list[Job]:
 
 
 def assert_enqueued(handler: Handler[..., Any], /, *, times: int = 1, **arguments: Any) -> None:
-    """Fail unless just `times` unfinished jobs of the handler have these arguments, among others."""
+    """Fail unless exactly `times` unfinished jobs of the handler include these arguments."""
     __tracebackhide__ = True
     wanted = msgspec.json.decode(payload.dump(arguments))
     found = [job.arguments for job in enqueued(handler)]

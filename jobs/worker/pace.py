@@ -1,4 +1,4 @@
-"""Sizing batches by time: quick jobs go a thousand at once to one thread, slow ones singly to all."""
+"""Sizing batches by time: quick jobs go in bulk to one thread, slow ones singly to all."""
 
 from dataclasses import dataclass
 

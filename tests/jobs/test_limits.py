@@ -46,7 +46,8 @@ def test_concurrency_counts_leases_until_they_end():
 def test_a_rate_counts_claimed_and_started_jobs_but_not_those_handed_back():
     fill(on_queue(rate="3/h"), "abcdef")
     unstarted = claim("q", size=2)
-    assert len(ids(started := claim("q"))) == 1
+    started = claim("q")
+    assert len(ids(started)) == 1
 
     finish(started)
     assert claim_all("q") == []
