@@ -17,6 +17,7 @@ from jobs.errors import (
     UnknownHandler,
 )
 from jobs.logs import log_context
+from jobs.redaction import scrub
 from jobs.run.job import NothingToDo, RunningJob, current
 
 if TYPE_CHECKING:
@@ -62,6 +63,7 @@ __all__ = [
     "run_now",
     "run_schedule",
     "schedule",
+    "scrub",
     "set_limits",
     "status",
     "workers",

@@ -1,6 +1,7 @@
-from typing import Any
+from typing import Any, cast
 
 from django.apps import AppConfig
+from django.conf import settings
 from django.core import checks
 from django.db.models.signals import post_migrate
 from django.utils.module_loading import autodiscover_modules
@@ -17,6 +18,21 @@ class JobsConfig(AppConfig):
         checks.register(check_settings, "jobs")
         post_migrate.connect(publish_declarations, sender=self)
         autodiscover_modules("handlers")
+        discover_tasks()
+
+
+def discover_tasks() -> None:
+    aliases = [
+        alias
+        for alias, options in getattr(settings, "TASKS", {}).items()
+        if options.get("BACKEND") == "jobs.backends.TaskBackend"
+    ]
+    if aliases:
+        from jobs.backends import TaskBackend, api
+
+        autodiscover_modules("tasks")
+        for alias in aliases:
+            cast(TaskBackend, api.task_backends[alias]).declare()
 
 
 def publish_declarations(using: str, **kwargs: Any) -> None:

@@ -14,8 +14,8 @@ from jobs.run.job import running
 
 _fields: ContextVar[Mapping[str, object]] = ContextVar("fields", default=MappingProxyType({}))
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime"}
-# The engine's own lines repeat the job's history, and HTTP clients log whole URLs.
-_NOT_KEPT = {"jobs", "httpx", "httpcore", "urllib3"}
+# The engine's and tasks' own lines repeat the job's history, and HTTP clients log whole URLs.
+_NOT_KEPT = ("jobs.", "django.tasks.", "django_tasks.", "httpx.", "httpcore.", "urllib3.")
 
 
 @contextmanager
@@ -43,7 +43,7 @@ def tag_records() -> None:
         ids = {"job_id": job and job.id, "flow_id": job and job.flow_id}
         for name, value in {**ids, **_fields.get()}.items():
             vars(record).setdefault(name, value)
-        if job and record.levelno >= logging.INFO and record.name.split(".")[0] not in _NOT_KEPT:
+        if job and record.levelno >= logging.INFO and not f"{record.name}.".startswith(_NOT_KEPT):
             job.log(_text(record), level=record.levelname)
         return record
 

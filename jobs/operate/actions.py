@@ -27,10 +27,14 @@ def retry(targets: Targets, *, by: str = "", reason: str = "") -> int:
     return _each("retry", targets, partial(revive.retry, by=by), by, reason)
 
 
-def cancel(targets: Targets, *, by: str = "", reason: str = "") -> int:
-    """Cancel unfinished jobs. A running one is told to stop, and is cancelled once it has."""
+def cancel(targets: Targets, *, by: str = "", reason: str = "", running: bool = True) -> int:
+    """Cancel unfinished jobs. A running one is told to stop, and is cancelled once it has.
+
+    With `running=False`, jobs that are running or awaiting confirmation are left to finish.
+    """
     why = storable(f"It was cancelled{f' by {by}' if by else ''}. {reason}".strip())
-    return _each("cancel", targets, partial(cancellation.request, by=by, reason=why), by, reason)
+    change = cancellation.request if running else cancellation.cancel_unstarted
+    return _each("cancel", targets, partial(change, by=by, reason=why), by, reason)
 
 
 def run_now(targets: Targets, *, by: str = "", reason: str = "") -> int:

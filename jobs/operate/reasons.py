@@ -45,7 +45,7 @@ def explain(job: Job | int) -> str:
 
 def _ended(job: Job) -> str:
     if job.state == State.CANCELLED:
-        return job.error
+        return str(job.error)
     if job.state == State.FAILED:
         return job.error if job.cause_id else f"It failed on attempt {job.attempts}: {job.error}"
     if job.did_nothing:
@@ -138,7 +138,9 @@ def _in_line(job: Job, now: datetime) -> str:
 
 def _is_spent(queue: str, group: str, rate: Rate | None, now: datetime) -> bool:
     starts = Start.objects.filter(scope=queue, group=group, expires_at__gt=now)
-    return bool(rate and starts.aggregate(n=Sum("count", default=0))["n"] >= rate.count)
+    reserving = Lease.objects.filter(queue=queue, is_reserving=True)
+    reserved = sum(one.groups.count(group) if group else len(one.job_ids) for one in reserving)
+    return bool(rate and reserved + starts.aggregate(n=Sum("count", default=0))["n"] >= rate.count)
 
 
 def _when(moment: datetime, now: datetime) -> str:

@@ -78,7 +78,7 @@ class Batch:
     ) -> tuple[Any, BaseException | None]:
         """Call a handler or its check. Only here may the thread be interrupted."""
         slot, value, error = self.slot, None, None
-        job.lease_id = self.lease_id
+        job.lease_id, job.worker = self.lease_id, self.claimant.worker
         job.started = started = monotonic()
         job.interrupt_at = deadline = started + handler.options.timeout
         slot[KILL_AT] = deadline + UNWINDING

@@ -73,6 +73,7 @@ class RunningJob(msgspec.Struct, dict=True, eq=False):
     stored_past: str | None
 
     lease_id: int = 0
+    worker: str = ""
     started: float = 0
     interrupt_at: float = 0
     seconds: float = 0

@@ -1,6 +1,6 @@
 """Cancelling. A job that a worker holds is cancelled only once that worker has let go of it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from jobs import db
 from jobs.models import Cancellation
@@ -44,10 +44,15 @@ def honour(job_ids: Collection[int]) -> bool:
     return needs_advance
 
 
-def cancel_unstarted(job_ids: Sequence[int], *, reason: str, cause_id: int | None) -> None:
-    """Cancel those that are not running and have no effect to confirm."""
-    unstarted = [job_id for (job_id,) in db.query(_UNSTARTED, ids=db.numbers(job_ids))]
-    transitions.write([_cancelled(job_id, "", reason, cause_id) for job_id in _take_out(unstarted)])
+def cancel_unstarted(
+    job_ids: Collection[int], *, reason: str, by: str = "", cause_id: int | None = None
+) -> int:
+    """Cancel those that are not running and have no effect to confirm. Returns how many."""
+    with db.atomic():
+        unstarted = [job_id for (job_id,) in db.query(_UNSTARTED, ids=db.numbers(job_ids))]
+        held = _take_out(unstarted)
+        transitions.write([_cancelled(job_id, by, reason, cause_id) for job_id in held])
+    return len(held)
 
 
 def sweep() -> None:

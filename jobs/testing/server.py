@@ -68,7 +68,7 @@ class _Handler(WSGIRequestHandler):
         with contextlib.suppress(ConnectionError):  # Tests kill clients on purpose.
             super().handle()
 
-    def log_message(self, format: str, *args: Any) -> None:
+    def log_message(self, format: str, *args: Any) -> None:  # noqa: A002
         """Keep a stand-in's traffic out of the project's request log."""
 
 
