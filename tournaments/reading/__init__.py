@@ -1,0 +1,1 @@
+"""From files and tables, as people bring them, to entrants and results."""

@@ -1,0 +1,59 @@
+"""Numbers as spreadsheets write them: `1,234.5`, `1.234,5`, `$12.30`, `N/A`."""
+
+from collections.abc import Callable
+
+import polars as pl
+
+from tournaments.errors import InputError, quote
+from tournaments.reading.hints import DECIMAL_MARKS
+
+MISSING = ["null", "n/a", "#n/a", "na", "nan", "none", "nd", "-", "--", "\u2013", "\u2014", "."]
+
+_ORNAMENTS = r"[\p{Sc}\s'\u2019]"
+_SHAPES = {
+    ".": r"^[+-]?(\d*|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?([eE][+-]?\d+)?$",
+    ",": r"^[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?([eE][+-]?\d+)?$",
+}
+
+
+def parse_numbers(
+    cells: pl.Series,
+    *,
+    decimal: str | None,
+    separator: str,
+    error: Callable[[int, str], InputError],
+) -> pl.Series:
+    """Null where a value is missing. All cells must use the same decimal mark."""
+    plain = cells.cast(pl.Float64, strict=False)
+    point_is_likely = decimal == "." or (decimal is None and separator != ";")
+    if point_is_likely and plain.is_finite().sum() == cells.count():
+        return plain
+
+    text = pl.col(cells.name)
+    bare = text.str.replace_all(_ORNAMENTS, "").str.replace("\u2212", "-", literal=True)
+    known = cells.to_frame().select(pl.when(~text.str.to_lowercase().is_in(MISSING)).then(bare))
+    given = known.to_series()
+    readings = [_read(given, mark) for mark in (decimal or DECIMAL_MARKS)]
+    whole = [reading for reading in readings if reading.count() == given.count()]
+    if not whole:
+        best = max(readings, key=lambda reading: reading.count())
+        row = (best.is_null() & given.is_not_null()).arg_true()[0]
+        raise error(row, f"{quote(cells[row])} is not a number.")
+
+    doubtful = (whole[0] != whole[-1]).arg_true()
+    if len(doubtful) and (not point_is_likely or given.str.contains(",", literal=True).any()):
+        row = doubtful[0]
+        raise error(
+            row,
+            f"{quote(cells[row])} may be {whole[0][row]:g} or {whole[1][row]:g}. "
+            "Say which is the decimal mark, with --decimal . or --decimal ,",
+        )
+    return whole[0]
+
+
+def _read(cells: pl.Series, mark: str) -> pl.Series:
+    text, grouping = pl.col(cells.name), "," if mark == "." else "."
+    digits = text.str.replace_all(grouping, "", literal=True).str.replace(mark, ".", literal=True)
+    number = digits.cast(pl.Float64, strict=False)
+    valid = text.str.contains(_SHAPES[mark]) & number.is_finite()
+    return cells.to_frame().select(pl.when(valid).then(number)).to_series()

@@ -1,0 +1,153 @@
+"""Turns a table of one market, a long table or a wide one into bars."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import polars as pl
+
+from tournaments.errors import InputError, some
+from tournaments.reading.header import key
+from tournaments.reading.hints import Hints
+from tournaments.reading.numbers import parse_numbers
+from tournaments.reading.symbols import symbol_from_name
+from tournaments.reading.tables import Table, trimmed
+from tournaments.reading.times import looks_like_a_date, parse_times
+
+# Each in order of preference. Stooq's Polish site says "data" and "zamkniecie".
+DATES = ["date", "datetime", "timestamp", "opentime", "unixtimestamp", "unix", "time", "data"]
+SYMBOLS = ["symbol", "ticker", "market", "pair", "instrument", "asset", "code", "name"]
+ADJUSTED = ["adjclose", "adjustedclose", "closeadj", "closeadjusted", "adjusted"]
+CLOSES = ["close", "closelast", "closeprice", "closingprice", "zamkniecie"]
+PRICES = [*CLOSES, "price", "last", "settle", "nav", "rate", "value"]
+KNOWN = {*DATES, *SYMBOLS, *ADJUSTED, *PRICES, "open", "high", "volume"}
+
+
+@dataclass(frozen=True, slots=True)
+class Bars:
+    """`rows` has the columns symbol, time, close, adjusted and line. Prices may be null."""
+
+    file: str
+    rows: pl.DataFrame
+    symbols: list[str]  # Named by the header or the file, with or without prices.
+
+
+def date_column(table: Table) -> int | None:
+    if _tickers(table) is not None:
+        return 0
+    if (named := table.find(DATES[:-2])) is not None:
+        return named
+    for position in (0, table.find(["time"]), table.find(["data"])):
+        if position is not None:
+            first = table.cells(position).drop_nulls().head(1).to_list()
+            is_epoch = key(table.columns[position]) == "time" and first and len(first[0]) >= 9
+            if is_epoch or any(map(looks_like_a_date, first)):
+                return position
+    return None
+
+
+def read_bars(table: Table, hints: Hints) -> Bars:
+    date = date_column(table)
+    if date is None:
+        raise table.source.error(
+            table.line, f"there is no date column among {some(table.columns, 8)}. Call it Date."
+        )
+    table = _one_column_per_ticker(table)
+    table = _without_remarks(table, date)
+    dates, clock = table.cells(date), _clock_column(table, date)
+    if clock is not None:
+        dates += " " + table.cells(clock).str.replace(r"^(\d\d)(\d\d)(\d\d)$", "$1:$2:$3")
+    times = parse_times(dates, order=hints.date_order, error=table.error)
+    table = replace(table, rows=table.rows.with_columns(time=times))
+
+    close, adjusted = table.find(PRICES), table.find(ADJUSTED)
+    if close is None and adjusted is None:
+        return _read_wide(table, hints, {date, clock})
+    table.require_full_rows()
+    prices = {
+        name: pl.lit(None, pl.Float64) if position is None else _numbers(table, position, hints)
+        for name, position in {"close": close, "adjusted": adjusted}.items()
+    }
+    named, symbols = _symbols(table, hints)
+    rows = table.rows.select(symbol=symbols, time="time", **prices, line="line")
+    return Bars(table.source.name, rows, named)
+
+
+def _read_wide(table: Table, hints: Hints, taken: set[int | None]) -> Bars:
+    markets = {str(at): name for at, name in enumerate(table.columns) if name and at not in taken}
+    keys = set(map(key, markets.values()))
+    if not markets or keys & {"high", "volume", "symbol", "ticker"}:
+        raise table.source.error(
+            table.line, f"there is no price column among {some(table.columns, 8)}. Call it Close."
+        )
+    cells = table.rows.unpivot(list(markets), index=["time", "line"]).select(
+        "time",
+        "line",
+        symbol=pl.col("variable").replace_strict(markets, return_dtype=pl.String),
+        text=trimmed(pl.col("value")),
+    )
+
+    def error(row: int, problem: str) -> InputError:
+        return table.source.error(cells["line"][row], f"under {cells['symbol'][row]}, {problem}")
+
+    close = parse_numbers(
+        cells["text"], decimal=hints.decimal, separator=table.separator, error=error
+    )
+    rows = cells.select("symbol", "time", close=close, adjusted=pl.lit(None, pl.Float64), line="line")
+    return Bars(table.source.name, rows, list(markets.values()))
+
+
+def _numbers(table: Table, position: int, hints: Hints) -> pl.Series:
+    read = partial(parse_numbers, decimal=hints.decimal, separator=table.separator)
+    return read(table.cells(position), error=table.error)
+
+
+def _symbols(table: Table, hints: Hints) -> tuple[list[str], pl.Series | pl.Expr]:
+    symbol = table.source.symbol
+    position = table.find([hints.name_column, *SYMBOLS] if hints.name_column else SYMBOLS)
+    if symbol is None and position is not None:
+        cells = table.cells(position)
+        if cells.has_nulls():
+            raise table.error(cells.is_null().arg_true()[0], "the symbol is missing.")
+        return [], cells
+    if symbol is None:
+        symbol = symbol_from_name(table.source.path, table.rows["time"].dt.year().unique().to_list())
+    return [symbol], pl.lit(symbol)
+
+
+def _clock_column(table: Table, date: int) -> int | None:
+    """A column that holds the time of day, apart from the date."""
+    position = table.find(["time"])
+    if position is None or position == date:
+        return None
+    is_clock = table.cells(position).str.contains(r"^(\d\d?:\d\d|\d{6}$)").all()
+    return position if is_clock and not table.cells(date).str.contains(":").any() else None
+
+
+def _without_remarks(table: Table, date: int) -> Table:
+    """Drop empty rows, repeated headers, and remarks such as a footer that names the source."""
+    dates, first = table.cells(date), table.cells(0)
+    is_remark = dates.is_null() | ~first.str.contains(r"^\d").fill_null(False)
+    if is_remark.any():
+        others = [trimmed(pl.col(str(at))).is_null() for at in range(1, len(table.columns))]
+        is_remark &= table.rows.select(pl.all_horizontal(True, *others)).to_series()
+        is_remark |= first.str.starts_with("#").fill_null(False)
+    return table.where(~is_remark & dates.ne_missing(table.columns[date]))
+
+
+def _tickers(table: Table) -> list[str] | None:
+    """yfinance writes a second header line, below or above the first, that names the markets."""
+    if key(table.columns[0]) != "price" or table.rows.is_empty():
+        return None
+    below = [(cell or "").strip() for cell in table.rows.drop("line").row(0)]
+    lines = (below, list(table.above))
+    return next((line for line in lines if line and key(line[0]) == "ticker"), None)
+
+
+def _one_column_per_ticker(table: Table) -> Table:
+    if (tickers := _tickers(table)) is None:
+        return table
+    fields = [key(column) for column in table.columns]
+    wanted = ADJUSTED if set(fields) & set(ADJUSTED) else CLOSES
+    names = [name if field in wanted else "" for name, field in zip(tickers, fields, strict=False)]
+    table = table.where(table.cells(0).ne_missing(tickers[0]))
+    return replace(table, columns=["Date", *names[1:]])

@@ -1,0 +1,136 @@
+"""Reads results that were recorded elsewhere: `left,right,winner` rows, or counts of wins."""
+
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from tournaments.errors import InputError, quote, some
+from tournaments.ratings.results import Results
+from tournaments.reading.header import key
+from tournaments.reading.numbers import parse_numbers
+from tournaments.reading.sources import Finder, Source
+from tournaments.reading.tables import Table, read_table
+
+SIDES = [("left", "right"), ("modela", "modelb"), ("home", "away"), ("player1", "player2")]
+WINNERS = ["winner", "result", "outcome"]
+TIES = ["tie", "draw", "tie (bothbad)"]
+MAX_WINS = 1e9
+
+
+@dataclass(frozen=True, slots=True)
+class Columns:
+    """The names of the columns, where they are not the usual ones."""
+
+    left: str | None = None
+    right: str | None = None
+    winner: str | None = None
+    left_wins: str | None = None
+    right_wins: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Recorded:
+    names: list[str]  # In alphabetical order, which is the seed order.
+    results: Results
+    notes: list[str]
+
+
+def read_results(inputs: Iterable[Path | Source], columns: Columns) -> Recorded:
+    known = {*WINNERS, *np.ravel(SIDES).tolist(), *map(key, filter(None, astuple(columns)))}
+    finder = Finder()
+    sources = (source for where in inputs for source in finder.find(where))
+    tables = [_meetings(read_table(source, known), columns) for source in sources]
+    if not tables or (rows := pl.concat(tables)).is_empty():
+        raise InputError("There are no results to rate.")
+
+    # One entrant may be typed in several cases; the most frequent spelling stands for it.
+    counts = pl.concat([rows["left"], rows["right"]]).alias("name").value_counts()
+    spellings = counts.sort("count", "name", descending=[False, True])["name"].to_list()
+    chosen = {name.lower(): name for name in spellings}
+    names = [chosen[lower] for lower in sorted(chosen)]
+    number = {name: position for position, name in enumerate(names)}
+    numbers = {name: number[chosen[name.lower()]] for name in spellings}
+    respelled = [f"{name} as {chosen[name.lower()]}" for name in spellings if name not in number]
+
+    left, right = (rows[side].replace_strict(numbers).to_numpy() for side in ("left", "right"))
+    wins = rows["left_wins"].to_numpy(), rows["right_wins"].to_numpy()
+    notes = [f"Letter case was ignored: read {some(respelled)}."] if respelled else []
+    return Recorded(names, Results(len(names), left, right, *wins), notes)
+
+
+def _meetings(table: Table, columns: Columns) -> pl.DataFrame:
+    left = _require(table, "left", columns.left, [pair[0] for pair in SIDES])
+    right = _require(table, "right", columns.right, [pair[1] for pair in SIDES])
+    table = _without_remarks(table, left, right)
+    rows = pl.DataFrame({"left": _names(table, left), "right": _names(table, right)})
+    for row in (rows["left"].str.to_lowercase() == rows["right"].str.to_lowercase()).arg_true():
+        raise table.error(row, f"{quote(rows['left'][row])} meets itself.")
+
+    usual_counts = [f"{table.columns[side]} wins" for side in (left, right)]
+    has_counts = table.find(WINNERS) is None and table.find(usual_counts) is not None
+    if columns.left_wins or columns.right_wins or (has_counts and not columns.winner):
+        return rows.with_columns(
+            left_wins=_counts(table, "left-wins", columns.left_wins or usual_counts[0]),
+            right_wins=_counts(table, "right-wins", columns.right_wins or usual_counts[1]),
+        )
+    winners = _names(table, _require(table, "winner", columns.winner, WINNERS))
+    score = _scores(table, rows.with_columns(winner=winners), left, right)
+    return rows.with_columns(left_wins=score, right_wins=1 - score)
+
+
+def _scores(table: Table, rows: pl.DataFrame, left: int, right: int) -> pl.Series:
+    """The left side's share of each point."""
+    winner = pl.col("winner").str.to_lowercase()
+    meanings = [
+        pl.when(winner == pl.col("left").str.to_lowercase()).then(1.0),
+        pl.when(winner == pl.col("right").str.to_lowercase()).then(0.0),
+        pl.when(winner.is_in(["left", table.columns[left].lower()])).then(1.0),
+        pl.when(winner.is_in(["right", table.columns[right].lower()])).then(0.0),
+        pl.when(winner.is_in(TIES)).then(0.5),
+    ]
+    low, high = rows.select(low=pl.min_horizontal(meanings), high=pl.max_horizontal(meanings))
+    for row in low.is_null().arg_true():
+        one, other, given = map(quote, rows.row(row))
+        raise table.error(row, f"the winner is {given}. Write left, right, tie, {one} or {other}.")
+    for row in (low != high).arg_true():
+        given = quote(rows["winner"][row])
+        raise table.error(row, f"the winner {given} is both a result and a name. Rename {given}.")
+    return low
+
+
+def _counts(table: Table, option: str, column: str) -> pl.Series:
+    cells = table.cells(_require(table, option, column, []))
+    wins = parse_numbers(cells, decimal=None, separator=table.separator, error=table.error)
+    for row in (~wins.is_between(0, MAX_WINS)).fill_null(True).arg_true():
+        raise table.error(row, f"{column} must be a number of wins, from 0 up.")
+    return wins
+
+
+def _names(table: Table, position: int) -> pl.Series:
+    cells = table.cells(position)
+    for row in cells.is_null().arg_true():
+        raise table.error(row, f"{table.columns[position]} is empty.")
+    return cells.str.replace_all(r"\s+", " ").str.normalize("NFC")
+
+
+def _without_remarks(table: Table, left: int, right: int) -> Table:
+    """Drop empty rows, repeated headers and comments."""
+    filled = pl.sum_horizontal(pl.exclude("line").str.strip_chars().fill_null("") != "")
+    is_comment = (filled == 1) & pl.col("0").str.starts_with("#").fill_null(False)
+    is_header = table.cells(left).eq_missing(table.columns[left])
+    is_header &= table.cells(right).eq_missing(table.columns[right])
+    return table.where(table.rows.select((filled > 0) & ~is_comment).to_series() & ~is_header)
+
+
+def _require(table: Table, option: str, given: str | None, usual: list[str]) -> int:
+    position = table.find([given] if given else usual)
+    if position is None:
+        raise table.source.error(
+            table.line,
+            f"there is no {given or option!r} column among {some(table.columns, 8)}. "
+            f"Name it with --{option}.",
+        )
+    return position
