@@ -108,3 +108,8 @@ STATIC_URL = "static/"
 WHITENOISE_USE_FINDERS = True
 
 JOBS = {"SECRETS_DIR": env.str("SECRETS_DIR", default=None)}
+
+TOURNAMENTS = {
+    name: env.str(f"TOURNAMENTS_{name}", default=None)
+    for name in ("LLM_URL", "LLM_MODEL", "LLM_API_KEY", "LLM_RATE")
+}

@@ -11,6 +11,7 @@ from config.settings import INSTALLED_APPS
 INSTALLED_APPS = [
     *INSTALLED_APPS,
     "tests.jobs.shop",
+    "tests.tournaments",
 ]
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

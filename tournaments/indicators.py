@@ -114,7 +114,10 @@ def _indicators(figures: dict[str, Any]) -> dict[str, Any]:
         "drawdown": figures["drawdown"],
     }
     return {
-        **{name: round(ratio, 10) if math.isfinite(ratio) else None for name, ratio in ratios.items()},
+        **{
+            name: round(ratio, 10) if math.isfinite(ratio) else None
+            for name, ratio in ratios.items()
+        },
         "bars": bars,
         "from": show(figures["first"]),
         "to": show(figures["last"]),
@@ -124,11 +127,19 @@ def _indicators(figures: dict[str, Any]) -> dict[str, Any]:
 
 
 def _earliest(since: date | None) -> datetime:
-    return _in_utc(since) if isinstance(since, datetime) else datetime.combine(since or date.min, time())
+    return (
+        _in_utc(since)
+        if isinstance(since, datetime)
+        else datetime.combine(since or date.min, time())
+    )
 
 
 def _latest(until: date | None) -> datetime:
-    return _in_utc(until) if isinstance(until, datetime) else datetime.combine(until or date.max, time.max)
+    return (
+        _in_utc(until)
+        if isinstance(until, datetime)
+        else datetime.combine(until or date.max, time.max)
+    )
 
 
 def _in_utc(moment: datetime) -> datetime:

@@ -8,8 +8,9 @@ from scipy.special import expit
 from scipy.stats import kendalltau
 
 from tournaments.formats import FORMATS, Turn
+from tournaments.ratings import Z_95
 from tournaments.ratings.results import Results
-from tournaments.ratings.standings import Z_95, Standings, tabulate
+from tournaments.ratings.standings import Standings, tabulate
 
 
 def play(name, size, score, *, rounds=None, budget=None, seed=0, top=10):

@@ -9,8 +9,6 @@ import numpy as np
 from tournaments.ratings import bradley_terry
 from tournaments.ratings.results import Floats, Ints, Results
 
-Z_95 = 1.959964
-
 # What entrants are ranked by, most important first; higher is better.
 Criteria = Mapping[str, Floats]
 

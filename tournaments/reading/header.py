@@ -59,7 +59,7 @@ def split(line: str, separator: str) -> list[str]:
 
 def _first_full(readings: list[Header]) -> Header:
     """The first line with the most usual shape that is not a title on its own."""
-    wide = [reading for reading in readings if reading.filled > 1]
+    wide = [reading for reading in readings if any(reading.cells[1:])]
     lines = len({reading.line for reading in readings})
     shapes = Counter((reading.separator, len(reading.cells)) for reading in wide)
     if not shapes or 2 * max(shapes.values()) <= lines:

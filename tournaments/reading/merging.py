@@ -6,6 +6,7 @@ import polars as pl
 
 from tournaments.errors import InputError
 from tournaments.reading.prices import Bars
+from tournaments.reading.spelling import unify
 
 SAME_PRICE = 1e-4  # Two downloads may round differently.
 
@@ -23,11 +24,9 @@ def merge(files: list[Bars]) -> Histories:
     rows = rows.with_columns(file=pl.select(file.explode().drop_nulls()).to_series())
 
     spellings = {*rows["symbol"].unique(), *(name for bars in files for name in bars.symbols)}
-    chosen = {name.casefold(): name for name in sorted(spellings, reverse=True)}
-    if len(chosen) < len(spellings):
-        rows = rows.with_columns(
-            pl.col("symbol").replace({name: chosen[name.casefold()] for name in spellings})
-        )
+    chosen = unify(sorted(spellings))
+    if respelled := {name: usual for name, usual in chosen.items() if name != usual}:
+        rows = rows.with_columns(pl.col("symbol").replace(respelled))
 
     names = [bars.file for bars in files]
     _require_one_basis(rows, names)
@@ -42,7 +41,7 @@ def merge(files: list[Bars]) -> Histories:
     rows = rows.with_columns(repeats=repeats.fill_null(False))
     _require_agreement(rows, names)
     prices = rows.filter(~pl.col("repeats")).select("symbol", "time", "price")
-    return Histories(sorted(chosen.values()), prices)
+    return Histories(sorted(set(chosen.values())), prices)
 
 
 def _require_one_basis(rows: pl.DataFrame, names: list[str]) -> None:

@@ -51,6 +51,15 @@ def parse_numbers(
     return whole[0]
 
 
+def holds_numbers(cells: pl.Series) -> bool:
+    """Whether a list's column is one of quantities. A leading zero or `+` marks a code."""
+    given = cells.filter(~cells.str.to_lowercase().is_in(MISSING))
+    is_plain = given.str.contains(r"^-?(0|[1-9][0-9]{0,14})([.,][0-9]+)*([eE][+-]?[0-9]+)?$")
+    if given.is_empty() or not is_plain.all():
+        return False
+    return any(not _read(given, mark).has_nulls() for mark in DECIMAL_MARKS)
+
+
 def _read(cells: pl.Series, mark: str) -> pl.Series:
     text, grouping = pl.col(cells.name), "," if mark == "." else "."
     digits = text.str.replace_all(grouping, "", literal=True).str.replace(mark, ".", literal=True)

@@ -1,14 +1,13 @@
 """Turns a table of one market, a long table or a wide one into bars."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import polars as pl
 
 from tournaments.errors import InputError, some
 from tournaments.reading.header import key
 from tournaments.reading.hints import Hints
-from tournaments.reading.numbers import parse_numbers
+from tournaments.reading.numbers import MISSING, parse_numbers
 from tournaments.reading.symbols import symbol_from_name
 from tournaments.reading.tables import Table, trimmed
 from tournaments.reading.times import looks_like_a_date, parse_times
@@ -64,7 +63,9 @@ def read_bars(table: Table, hints: Hints) -> Bars:
         return _read_wide(table, hints, {date, clock})
     table.require_full_rows()
     prices = {
-        name: pl.lit(None, pl.Float64) if position is None else _numbers(table, position, hints)
+        name: pl.lit(None, pl.Float64)
+        if position is None
+        else table.numbers(position, hints.decimal)
         for name, position in {"close": close, "adjusted": adjusted}.items()
     }
     named, symbols = _symbols(table, hints)
@@ -73,6 +74,8 @@ def read_bars(table: Table, hints: Hints) -> Bars:
 
 
 def _read_wide(table: Table, hints: Hints, taken: set[int | None]) -> Bars:
+    if looks_like_a_date(table.columns[0]):
+        raise table.source.error(table.line, "the header is missing. Add one, such as Date,Close.")
     markets = {str(at): name for at, name in enumerate(table.columns) if name and at not in taken}
     keys = set(map(key, markets.values()))
     if not markets or keys & {"high", "volume", "symbol", "ticker"}:
@@ -86,19 +89,29 @@ def _read_wide(table: Table, hints: Hints, taken: set[int | None]) -> Bars:
         text=trimmed(pl.col("value")),
     )
 
+    if cells["text"].cast(pl.Float64, strict=False).count() < cells["text"].count():
+        remarks = _columns_of_words(cells)
+        cells = cells.filter(~pl.col("symbol").is_in(remarks))
+        markets = {at: name for at, name in markets.items() if name not in remarks}
+
     def error(row: int, problem: str) -> InputError:
         return table.source.error(cells["line"][row], f"under {cells['symbol'][row]}, {problem}")
 
     close = parse_numbers(
         cells["text"], decimal=hints.decimal, separator=table.separator, error=error
     )
-    rows = cells.select("symbol", "time", close=close, adjusted=pl.lit(None, pl.Float64), line="line")
+    rows = cells.select(
+        "symbol", "time", close=close, adjusted=pl.lit(None, pl.Float64), line="line"
+    )
     return Bars(table.source.name, rows, list(markets.values()))
 
 
-def _numbers(table: Table, position: int, hints: Hints) -> pl.Series:
-    read = partial(parse_numbers, decimal=hints.decimal, separator=table.separator)
-    return read(table.cells(position), error=table.error)
+def _columns_of_words(cells: pl.DataFrame) -> list[str]:
+    """Remarks or weekdays: columns with some text, and not one digit."""
+    text = pl.col("text")
+    has_words = (~text.str.to_lowercase().is_in(MISSING)).any()
+    columns = cells.group_by("symbol").agg(words=has_words & ~text.str.contains(r"\d").any())
+    return columns.filter("words")["symbol"].to_list()
 
 
 def _symbols(table: Table, hints: Hints) -> tuple[list[str], pl.Series | pl.Expr]:
@@ -110,7 +123,9 @@ def _symbols(table: Table, hints: Hints) -> tuple[list[str], pl.Series | pl.Expr
             raise table.error(cells.is_null().arg_true()[0], "the symbol is missing.")
         return [], cells
     if symbol is None:
-        symbol = symbol_from_name(table.source.path, table.rows["time"].dt.year().unique().to_list())
+        symbol = symbol_from_name(
+            table.source.path, table.rows["time"].dt.year().unique().to_list()
+        )
     return [symbol], pl.lit(symbol)
 
 

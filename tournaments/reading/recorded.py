@@ -10,13 +10,14 @@ import polars as pl
 from tournaments.errors import InputError, quote, some
 from tournaments.ratings.results import Results
 from tournaments.reading.header import key
-from tournaments.reading.numbers import parse_numbers
 from tournaments.reading.sources import Finder, Source
+from tournaments.reading.spelling import identity, unify
 from tournaments.reading.tables import Table, read_table
 
 SIDES = [("left", "right"), ("modela", "modelb"), ("home", "away"), ("player1", "player2")]
 WINNERS = ["winner", "result", "outcome"]
 TIES = ["tie", "draw", "tie (bothbad)"]
+UNDECIDED = ["pending", "failed", "void"]
 MAX_WINS = 1e9
 
 
@@ -46,27 +47,33 @@ def read_results(inputs: Iterable[Path | Source], columns: Columns) -> Recorded:
     if not tables or (rows := pl.concat(tables)).is_empty():
         raise InputError("There are no results to rate.")
 
-    # One entrant may be typed in several cases; the most frequent spelling stands for it.
     counts = pl.concat([rows["left"], rows["right"]]).alias("name").value_counts()
-    spellings = counts.sort("count", "name", descending=[False, True])["name"].to_list()
-    chosen = {name.lower(): name for name in spellings}
-    names = [chosen[lower] for lower in sorted(chosen)]
+    chosen = unify(counts.sort("count", "name", descending=[True, False])["name"])
+    names = sorted(set(chosen.values()), key=identity)
     number = {name: position for position, name in enumerate(names)}
-    numbers = {name: number[chosen[name.lower()]] for name in spellings}
-    respelled = [f"{name} as {chosen[name.lower()]}" for name in spellings if name not in number]
+    numbers = {spelling: number[name] for spelling, name in chosen.items()}
 
     left, right = (rows[side].replace_strict(numbers).to_numpy() for side in ("left", "right"))
     wins = rows["left_wins"].to_numpy(), rows["right_wins"].to_numpy()
-    notes = [f"Letter case was ignored: read {some(respelled)}."] if respelled else []
-    return Recorded(names, Results(len(names), left, right, *wins), notes)
+    return Recorded(names, Results(len(names), left, right, *wins), _spelling_notes(chosen))
+
+
+def _spelling_notes(chosen: dict[str, str]) -> list[str]:
+    names = set(chosen.values())
+    joined = [f"{spelling} as {name}" for spelling, name in chosen.items() if spelling != name]
+    alike = [name for name in sorted(names) if name.endswith(".") and name[:-1] in names]
+    notes = [f"Spellings were joined: read {some(joined)}."] if joined else []
+    return notes + [f"{name[:-1]!r} and {name!r} were rated as two entrants." for name in alike[:5]]
 
 
 def _meetings(table: Table, columns: Columns) -> pl.DataFrame:
     left = _require(table, "left", columns.left, [pair[0] for pair in SIDES])
     right = _require(table, "right", columns.right, [pair[1] for pair in SIDES])
     table = _without_remarks(table, left, right)
+    if (state := table.find(["state"])) is not None:  # As in a tournament's own export.
+        table = table.where(~table.cells(state).is_in(UNDECIDED).fill_null(False))
     rows = pl.DataFrame({"left": _names(table, left), "right": _names(table, right)})
-    for row in (rows["left"].str.to_lowercase() == rows["right"].str.to_lowercase()).arg_true():
+    for row in (_identities(rows["left"]) == _identities(rows["right"])).arg_true():
         raise table.error(row, f"{quote(rows['left'][row])} meets itself.")
 
     usual_counts = [f"{table.columns[side]} wins" for side in (left, right)]
@@ -83,12 +90,12 @@ def _meetings(table: Table, columns: Columns) -> pl.DataFrame:
 
 def _scores(table: Table, rows: pl.DataFrame, left: int, right: int) -> pl.Series:
     """The left side's share of each point."""
-    winner = pl.col("winner").str.to_lowercase()
+    winner = pl.lit(_identities(rows["winner"]))
     meanings = [
-        pl.when(winner == pl.col("left").str.to_lowercase()).then(1.0),
-        pl.when(winner == pl.col("right").str.to_lowercase()).then(0.0),
-        pl.when(winner.is_in(["left", table.columns[left].lower()])).then(1.0),
-        pl.when(winner.is_in(["right", table.columns[right].lower()])).then(0.0),
+        pl.when(winner == _identities(rows["left"])).then(1.0),
+        pl.when(winner == _identities(rows["right"])).then(0.0),
+        pl.when(winner.is_in(["left", identity(table.columns[left])])).then(1.0),
+        pl.when(winner.is_in(["right", identity(table.columns[right])])).then(0.0),
         pl.when(winner.is_in(TIES)).then(0.5),
     ]
     low, high = rows.select(low=pl.min_horizontal(meanings), high=pl.max_horizontal(meanings))
@@ -102,8 +109,7 @@ def _scores(table: Table, rows: pl.DataFrame, left: int, right: int) -> pl.Serie
 
 
 def _counts(table: Table, option: str, column: str) -> pl.Series:
-    cells = table.cells(_require(table, option, column, []))
-    wins = parse_numbers(cells, decimal=None, separator=table.separator, error=table.error)
+    wins = table.numbers(_require(table, option, column, []))
     for row in (~wins.is_between(0, MAX_WINS)).fill_null(True).arg_true():
         raise table.error(row, f"{column} must be a number of wins, from 0 up.")
     return wins
@@ -113,7 +119,11 @@ def _names(table: Table, position: int) -> pl.Series:
     cells = table.cells(position)
     for row in cells.is_null().arg_true():
         raise table.error(row, f"{table.columns[position]} is empty.")
-    return cells.str.replace_all(r"\s+", " ").str.normalize("NFC")
+    return cells
+
+
+def _identities(names: pl.Series) -> pl.Series:
+    return names.replace({name: identity(name) for name in names.unique()})
 
 
 def _without_remarks(table: Table, left: int, right: int) -> Table:

@@ -9,7 +9,9 @@ _COPY = re.compile(r"(?: ?\(\d+\)|(?: -)? copy(?: \d+)?)+$", re.IGNORECASE)
 _STOOQ = re.compile(r"(?P<symbol>[a-z0-9^.-]+)(?:_(?P<exchange>[a-z]{1,2}))?_[dwmqy]")
 _VENDORS = [
     re.compile(rf"(?P<symbol>[A-Z0-9_]+)-{_INTERVAL}(?:-\d{{4}}-\d\d(?:-\d\d)?)?"),  # Binance
-    re.compile(rf"[A-Z][a-z]+_(?P<symbol>[A-Z0-9]+)(?:_\d{{4}})?_{_INTERVAL}"),  # CryptoDataDownload
+    re.compile(
+        rf"[A-Z][a-z]+_(?P<symbol>[A-Z0-9]+)(?:_\d{{4}})?_{_INTERVAL}"
+    ),  # CryptoDataDownload
     re.compile(r"(?P<symbol>.+?)(?: Stock Price History| Historical Data)"),
 ]
 _DATED = re.compile(r"(?P<symbol>.+?)(?:[-_ ](?:19|20)\d\d(?:[-_]?(?:\d\d|[QH]\d)){0,2}){1,2}")

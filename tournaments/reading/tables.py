@@ -12,6 +12,7 @@ import polars as pl
 
 from tournaments.errors import InputError
 from tournaments.reading.header import LINES_SEARCHED, Header, find_header, key, split
+from tournaments.reading.numbers import parse_numbers
 from tournaments.reading.records import looks_like_json, read_records
 from tournaments.reading.sources import Source
 
@@ -49,6 +50,10 @@ class Table:
     def cells(self, position: int) -> pl.Series:
         """A column's trimmed text, with null for an empty cell."""
         return self.rows.select(trimmed(pl.col(str(position)))).to_series()
+
+    def numbers(self, position: int, decimal: str | None = None) -> pl.Series:
+        cells = self.cells(position)
+        return parse_numbers(cells, decimal=decimal, separator=self.separator, error=self.error)
 
     def where(self, keep: pl.Series) -> Self:
         return self if keep.all() else replace(self, rows=self.rows.filter(keep))
@@ -125,7 +130,9 @@ def _requoted(source: Source, header: Header, body: str) -> Iterator[str]:
     line = header.line + 1
     try:
         for cells in reader:
-            yield header.separator.join('"' + cell.replace('"', '""') + '"' for cell in cells) + "\n"
+            yield (
+                header.separator.join('"' + cell.replace('"', '""') + '"' for cell in cells) + "\n"
+            )
             line = header.line + 1 + reader.line_num
     except csv.Error as error:
         raise source.error(line, f"its quotation marks do not match ({error}).") from None

@@ -1,6 +1,6 @@
 """Turns a plain list, one row for each thing to rank, into entries."""
 
-import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,13 +8,11 @@ from typing import Any
 from tournaments.errors import InputError, quote, some
 from tournaments.reading.header import key
 from tournaments.reading.hints import Hints
+from tournaments.reading.numbers import holds_numbers
 from tournaments.reading.tables import Table
 
 NAMES = ["name", "entrant", "title", "label", "item", "symbol", "ticker", "id", "text"]
 KNOWN = {*NAMES, "description", "seed"}
-
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")  # A leading zero marks a code, not a number.
-_DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,14})\.[0-9]{1,20}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +21,7 @@ class Entry:
 
     name: str
     data: dict[str, Any] = field(default_factory=dict)
-    seed: int | None = None
+    seed: float | None = None
     set_aside: str = ""  # Why it cannot take part.
     place: str = ""  # Where it was read, for messages.
 
@@ -36,21 +34,20 @@ def read_things(table: Table, hints: Hints) -> Iterator[Entry]:
         return
 
     name, seed = _name_column(table, hints), table.find(["seed"])
-    columns = [table.cells(position).to_list() for position in range(len(table.columns))]
-    typed = table.records or _typed_rows(table, columns)
+    names = table.cells(name).to_list()
+    seeds = [None] * len(names) if seed is None else table.numbers(seed, hints.decimal).to_list()
     labels = {table.columns[position] for position in (name, seed) if position is not None}
-    for row, line in enumerate(table.rows["line"]):
-        data = {label: value for label, value in typed[row].items() if label not in labels}
-        if columns[name][row] is None:
-            if data:
-                raise table.error(row, f"the {table.columns[name] or 'name'} is missing.")
-            continue
-        yield Entry(
-            " ".join(columns[name][row].split()),
-            data,
-            seed=None if seed is None else _seed(table, row, columns[seed][row]),
-            place=f"{table.source.name}, line {line}",
-        )
+    rows = zip(names, seeds, table.records or _typed_rows(table, hints), strict=True)
+    last = max((row for row, each in enumerate(names) if each), default=0)
+    for row, (text, number, cells) in enumerate(rows):
+        data = {label: value for label, value in cells.items() if label not in labels}
+        if text is None and data:
+            raise table.error(row, f"the {table.columns[name] or 'name'} is missing.")
+        if row == last and (text or "").lower() in ("total", "sum", "```"):
+            raise table.error(row, f"{text!r} looks like a footer. Delete it, or move it up.")
+        if text is not None:
+            place = f"{table.source.name}, line {table.rows['line'][row]}"
+            yield Entry(" ".join(text.split()), data, seed=number, place=place)
 
 
 def _is_bare_list(table: Table, hints: Hints) -> bool:
@@ -71,33 +68,25 @@ def _name_column(table: Table, hints: Hints) -> int:
     return position
 
 
-def _typed_rows(table: Table, columns: list[list[str | None]]) -> list[dict[str, Any]]:
+def _typed_rows(table: Table, hints: Hints) -> list[dict[str, Any]]:
     labels = [label or f"column {at}" for at, label in enumerate(table.columns, start=1)]
-    if len(set(labels)) < len(labels):
-        twice = next(label for label in labels if labels.count(label) > 1)
-        raise table.source.error(table.line, f"there are two columns called {twice!r}.")
+    for label, count in Counter(labels).most_common(1):
+        if count > 1:
+            raise table.source.error(table.line, f"there are two columns called {label!r}.")
+    columns = [_typed(table, position, hints) for position in range(len(labels))]
     return [
         {label: value for label, value in zip(labels, row, strict=True) if value is not None}
-        for row in zip(*map(_typed, columns), strict=True)
+        for row in zip(*columns, strict=True)
     ]
 
 
-def _typed(cells: list[str | None]) -> list[Any]:
-    """A column of plain numbers becomes numbers. Any other stays text, as it was written."""
-    given = [cell for cell in cells if cell is not None]
-    if all(map(_INTEGER.fullmatch, given)):
-        return [None if cell is None else int(cell) for cell in cells]
-    if all(_INTEGER.fullmatch(cell) or _DECIMAL.fullmatch(cell) for cell in given):
-        return [None if cell is None else float(cell) for cell in cells]
-    return cells
-
-
-def _seed(table: Table, row: int, cell: str | None) -> int | None:
-    if cell is None:
-        return None
-    if whole := re.fullmatch(r"([0-9]{1,9})([.,]0+)?", cell):
-        return int(whole[1])
-    raise table.error(row, f"the seed {quote(cell)} is not a whole number.")
+def _typed(table: Table, position: int, hints: Hints) -> list[Any]:
+    """A column of numbers becomes numbers. Any other stays text, as it was written."""
+    cells = table.cells(position)
+    if not holds_numbers(cells):
+        return cells.to_list()
+    numbers = table.numbers(position, hints.decimal)
+    return [int(each) if each is not None and each.is_integer() else each for each in numbers]
 
 
 def require_distinct(entries: list[Entry]) -> None:

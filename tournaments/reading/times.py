@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 import polars as pl
 
@@ -52,6 +52,15 @@ def parse_times(
     daily = all(clock.time() == time() for clock, _ in found)
     times = [(clock if daily else clock - offset).replace(tzinfo=None) for clock, offset in found]
     return cells.replace_strict(texts, times, return_dtype=pl.Datetime("us"))
+
+
+def parse_bound(text: str) -> date | None:
+    """One end of a window: a whole day, or a moment. None if it is unclear or lacks the day."""
+    moments = {_parse(text, order) for order in _orders([text], None)} - {None}
+    has_day = len(re.findall(r"\d+|[a-zA-Z]+", text)) >= 3 or re.fullmatch(r"\d{8}", text)
+    if len(moments) != 1 or not has_day or (moment := moments.pop()) is None:
+        return None
+    return moment[0] - moment[1] if ":" in text else moment[0].date()
 
 
 def looks_like_a_date(text: str) -> bool:

@@ -1,0 +1,154 @@
+"""Every change of a tournament's state.
+
+running ──▶ finished        all rounds are closed, or the budget is spent (provisional)
+running ──▶ stopped         a comparison failed for good
+running ──▶ paused          running, paused or stopped ──▶ cancelled
+any of these ──▶ running    by `resume`; a finished one only if provisional, with a larger budget
+"""
+
+import logging
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+import jobs
+from jobs.models import Job
+from tournaments.errors import InputError
+from tournaments.judges.verdicts import storable
+from tournaments.models import Comparison, ComparisonQuerySet, Tournament
+from tournaments.play import store
+
+logger = logging.getLogger(__name__)
+
+ACTOR = "tournaments"
+State = Tournament.State
+
+
+def lock(tournament_id: int) -> Tournament | None:
+    return Tournament.objects.select_for_update(no_key=True).filter(pk=tournament_id).first()
+
+
+@transaction.atomic
+def pause(tournament: Tournament | int, *, by: str = "") -> Tournament:
+    """Ask the judge nothing more. Calls under way finish, and their answers are kept."""
+    locked = _lock_in(tournament, "paused", State.RUNNING)
+    _change(locked, State.PAUSED, f"Paused by {by}." if by else "Paused.")
+    _withdraw_waiting_jobs(locked)
+    return locked
+
+
+@transaction.atomic
+def cancel(tournament: Tournament | int, *, by: str = "") -> Tournament:
+    """Give the tournament up, interrupting calls under way. Its verdicts are kept."""
+    locked = _lock_in(tournament, "cancelled", State.RUNNING, State.PAUSED, State.STOPPED)
+    _change(locked, State.CANCELLED, f"Cancelled by {by}." if by else "Cancelled.")
+    closing = list(locked.rounds.open().values_list("closing_job_id", flat=True))
+    jobs.cancel(Job.objects.filter(pk__in=closing), by=ACTOR)
+    jobs.cancel(_jobs_of(locked.comparisons.pending()), by=ACTOR)
+    return locked
+
+
+@transaction.atomic
+def resume(tournament: Tournament | int, *, budget: int | None = None, by: str = "") -> Tournament:
+    """Carry on where it left off, with a new total `budget` if one is given.
+
+    The open round's failed and void comparisons are tried again. No verdict is asked for twice.
+    """
+    from tournaments.play import rounds
+
+    locked = _lock_in(tournament, "resumed", *(set(State) - {State.RUNNING}))
+    if locked.state == State.FINISHED and not locked.provisional:
+        raise InputError(f"Tournament {locked.pk} is finished, so it cannot be resumed.")
+    if locked.state == State.FINISHED and (budget or 0) <= (locked.budget or 0):
+        raise InputError(
+            f"Tournament {locked.pk} has spent its budget of {locked.budget:,} calls. "
+            "Resume it with a larger one."
+        )
+    if budget is not None and not 0 < budget < 2**63:
+        raise InputError("The budget must be a number of calls, from 1 up.")
+    locked.budget, locked.finished_at = budget or locked.budget, None
+    _change(locked, State.RUNNING, "")
+    _revive_failures(locked, by or ACTOR)
+    with jobs.log_context(tournament_id=locked.pk):
+        rounds.advance(locked)
+    return locked
+
+
+@transaction.atomic
+def record_failure(tournament_id: int, comparison_id: int, error: str) -> None:
+    if tournament := lock(tournament_id):
+        fail_comparison(tournament, comparison_id, error)
+
+
+def fail_comparison(tournament: Tournament, comparison_id: int, error: str) -> None:
+    """Void the comparison if the tournament allows one more, and otherwise stop the tournament."""
+    allowed = tournament.voids_allowed
+    is_void = allowed > 0 and tournament.comparisons.void().count() < allowed
+    failed = Comparison.objects.pending().filter(pk=comparison_id)
+    state = Comparison.State.VOID if is_void else Comparison.State.FAILED
+    if failed.update(state=state, error=storable(error)) and not is_void and tournament.is_running:
+        comparison = Comparison.objects.get(pk=comparison_id)
+        past = f", past the {allowed:,} that may be void" if allowed else ""
+        cause = " ".join(error.split())[:500]
+        stop(tournament, f"{comparison} failed in round {comparison.round.number}{past}. {cause}")
+
+
+def stop(tournament: Tournament, reason: str) -> None:
+    _change(tournament, State.STOPPED, storable(reason))
+    _withdraw_waiting_jobs(tournament)
+
+
+def finish(tournament: Tournament, *, provisional: bool) -> None:
+    tournament.provisional, tournament.finished_at = provisional, timezone.now()
+    reason = f"The budget of {tournament.budget:,} calls is spent." if provisional else ""
+    _change(tournament, State.FINISHED, reason)
+    if tournament.series:
+        runs = Tournament.objects.filter(series=tournament.series, provisional=False)
+        if previous := runs.filter(pk__lt=tournament.pk).first():
+            store.save_previous_ranks(tournament, previous)
+    if tournament.then:
+        jobs.find_handler(tournament.then).enqueue(tournament_id=tournament.pk)
+
+
+def _lock_in(tournament: Tournament | int, verb: str, *states: str) -> Tournament:
+    pk = tournament.pk if isinstance(tournament, Tournament) else tournament
+    locked = lock(pk)
+    if locked is None:
+        raise InputError(f"There is no tournament {pk}.")
+    if locked.state not in states:
+        raise InputError(f"Tournament {pk} is {locked.state}, so it cannot be {verb}.")
+    return locked
+
+
+def _change(tournament: Tournament, state: str, reason: str) -> None:
+    tournament.state, tournament.reason = state, reason
+    tournament.save(update_fields=["state", "reason", "budget", "provisional", "finished_at"])
+    logger.log(
+        logging.ERROR if state == State.STOPPED else logging.INFO,
+        "Tournament %d is %s. %s",
+        tournament.pk,
+        state,
+        reason,
+        extra={"tournament_id": tournament.pk},
+    )
+
+
+def _withdraw_waiting_jobs(tournament: Tournament) -> None:
+    """Left in a rate-limited queue, they would use up turns only to find nothing to do."""
+    jobs.cancel(_jobs_of(tournament.comparisons.pending()), by=ACTOR, running=False)
+
+
+def _revive_failures(tournament: Tournament, by: str) -> None:
+    failures = tournament.comparisons.filter(round__closed_at=None).exclude(
+        state__in=[Comparison.State.PENDING, Comparison.State.DECIDED]
+    )
+    failed_jobs = list(_jobs_of(failures).filter(state="failed").values_list("pk", flat=True))
+    # A job whose failure is not on record yet cannot be retried, so its comparison gets a new one.
+    failures.exclude(job_id__in=failed_jobs).update(job_id=None)
+    failures.update(state=Comparison.State.PENDING, error="")
+    jobs.retry(_jobs_of(tournament.comparisons.pending()).filter(state="failed"), by=by)
+
+
+def _jobs_of(comparisons: ComparisonQuerySet) -> QuerySet[Job]:
+    return Job.objects.filter(pk__in=comparisons.values("job_id"))
