@@ -24,7 +24,7 @@ def higher_sharpe(left: Entrant, right: Entrant) -> dict[str, Any]:
 
 
 class StandInModel:
-    """A WSGI application that answers chat completions. Serve it with `jobs.testing.serve`.
+    """A WSGI application that answers chat completions. Serve it with `jobs.testing.server`.
 
     `answer(left, right)` returns the verdict as a dict, any text to send in its place, or an HTTP
     status to fail with. Past `per_second` requests in a second, the reply is 429.
@@ -64,7 +64,8 @@ class StandInModel:
 
     def _reply(self, request: dict[str, Any]) -> tuple[int, dict[str, Any]]:
         time.sleep(self.latency)
-        answer = self.answer(**json.loads(request["messages"][-1]["content"]))
+        entrants = json.loads(request["messages"][-1]["content"])
+        answer = self.answer(entrants["left"], entrants["right"])
         if isinstance(answer, int):
             return answer, {"error": {"message": "The stand-in model was told to fail."}}
         content = answer if isinstance(answer, str) else json.dumps(answer)

@@ -10,7 +10,7 @@ from django.test import override_settings
 
 import jobs
 import tournaments
-from jobs.testing import serve
+from jobs.testing.server import serve
 from tournaments.models import Tournament
 from tournaments.testing import StandInModel
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 import jobs
 import tournaments
-from jobs.testing import serve
+from jobs.testing.server import serve
 from tournaments.testing import StandInModel
 
 SERIES = "Generated prices: momentum"

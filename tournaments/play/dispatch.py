@@ -17,7 +17,7 @@ def outstanding(tournament: Tournament, round_: Round) -> list[int]:
     cannot pay for the rest.
     """
     pending = round_.comparisons.pending().order_by("pk")
-    theirs = Job.objects.filter(pk__in=list(pending.values_list("job_id", flat=True)))
+    theirs = Job.objects.filter(pk__in=pending.values("job_id"))
     live = set(theirs.unfinished().values_list("pk", flat=True))
     errors = dict(theirs.filter(state="failed").values_list("pk", "error"))
 

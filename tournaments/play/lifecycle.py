@@ -43,7 +43,7 @@ def cancel(tournament: Tournament | int, *, by: str = "") -> Tournament:
     """Give the tournament up, interrupting calls under way. Its verdicts are kept."""
     locked = _lock_in(tournament, "cancelled", State.RUNNING, State.PAUSED, State.STOPPED)
     _change(locked, State.CANCELLED, f"Cancelled by {by}." if by else "Cancelled.")
-    closing = list(locked.rounds.open().values_list("closing_job_id", flat=True))
+    closing = locked.rounds.open().values("closing_job_id")
     jobs.cancel(Job.objects.filter(pk__in=closing), by=ACTOR)
     jobs.cancel(_jobs_of(locked.comparisons.pending()), by=ACTOR)
     return locked

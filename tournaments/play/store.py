@@ -116,7 +116,8 @@ def outcomes(round_ids: list[int]) -> list[list[int]]:
 
 
 def save_standings(ids: list[int], table: "Table") -> None:
-    columns = table.rank, table.points, table.played, table.strength, table.error, table.group
+    columns: list[Sequence[object]] = [ids, table.rank, table.points, table.played]
+    columns += [table.strength, table.error, table.group, table.tie_break]
     _execute(
         """
         UPDATE tournaments_entrant
@@ -127,7 +128,7 @@ def save_standings(ids: list[int], table: "Table") -> None:
             new (id, rank, points, played, strength, error, part, tie_break)
         WHERE tournaments_entrant.id = new.id
         """,
-        list(map(_array, (ids, *columns, table.tie_break))),
+        list(map(_array, columns)),
     )
 
 
