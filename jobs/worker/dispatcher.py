@@ -134,7 +134,8 @@ class Dispatcher:
         if batch.lease_id in self._reported_closed:
             self._reported_closed.remove(batch.lease_id)
         else:
-            self._pace.observe(batch.size - len(report.unstarted), batch.seconds, batch.cpu_seconds)
+            ran = report.succeeded + report.committed + report.others
+            self._pace.observe([job.seconds for job in ran], batch.seconds, batch.cpu_seconds)
         return report
 
     def _call_for_help(self, now: float) -> None:
