@@ -1,0 +1,1 @@
+"""Making, checking and keeping .ipa and .aab files."""

@@ -1,0 +1,22 @@
+from typing import Any
+
+from django.core import checks
+from django.core.exceptions import ImproperlyConfigured
+
+import jobs
+from releases import conf
+
+
+def check_settings(**kwargs: Any) -> list[checks.CheckMessage]:
+    try:
+        on_change = conf.current().on_change
+    except (ImproperlyConfigured, TypeError) as error:
+        hint = "docs/releases.md lists the settings. A build's command is a list of strings."
+        return [checks.Error(str(error), hint=hint, id="releases.E001")]
+    try:
+        if on_change:
+            jobs.find_handler(on_change)
+    except LookupError as error:
+        hint = 'RELEASES["ON_CHANGE"] takes the name of a job handler.'
+        return [checks.Error(str(error), hint=hint, id="releases.E002")]
+    return []

@@ -1,0 +1,1 @@
+"""The App Store Connect half of the stand-in."""

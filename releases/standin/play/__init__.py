@@ -1,0 +1,1 @@
+"""The Google Play half of the stand-in."""

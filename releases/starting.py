@@ -1,0 +1,156 @@
+"""Starts a version of an app on its way to review, once."""
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from django.db import transaction
+
+from releases import planning
+from releases.artifacts import storage
+from releases.errors import BadInput, NotAllowed
+from releases.handlers import flow
+from releases.lifecycle import record, steps
+from releases.models import App, Release, Submission
+from releases.planning import Part, Source
+from releases.states import CLOSED, SENT_BACK, STOPPED, WORKING, Platform, State
+from releases.versions import same_version
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """What to release. None takes the app's own setting."""
+
+    version: str
+    platform: Platform | None = None
+    source: Source = field(default_factory=Source)
+    manual_release: bool | None = None
+    phased_release: bool | None = None
+    track: str | None = None
+    rollout_percent: float | None = None
+    replace_rejected: bool = False
+
+    def option(self, name: str, app: App) -> object:
+        value = getattr(self, name)
+        return getattr(app, name) if value is None else value
+
+
+@dataclass(frozen=True, slots=True)
+class Started:
+    release: Release | None  # None only in a dry run.
+    parts: list[Part]  # Empty if this version had been started before.
+
+
+def start(app: App, request: Request, *, by: str = "", dry_run: bool = False) -> Started:
+    """Raises BadInput or NotAllowed, having changed nothing, if this app cannot start."""
+    started = _prepare(app, request)
+    if dry_run or not started.parts:
+        return started
+    with stored_files(app, started.parts) as files, transaction.atomic():
+        record.lock(app.pk)
+        number, history = app.last_build_number, _history(app)
+        app.refresh_from_db(fields=["last_build_number"])
+        if number != app.last_build_number or any(one.state not in CLOSED for one in history):
+            started = _prepare(app, request)  # Another start may have come between.
+        if not started.parts:
+            return started
+        release = _open_release(app, request, started)
+        for earlier in history:
+            is_displaced = any(part.platform == earlier.platform for part in started.parts)
+            if is_displaced and earlier.state in STOPPED | SENT_BACK:
+                steps.supersede(earlier, request.version)
+                flow.cancel_unused(earlier.release)
+        send_off(release, started.parts, files, by=by, new_build=True)
+    return Started(release, started.parts)
+
+
+def send_off(
+    release: Release,
+    parts: Sequence[Part],
+    files: dict[Platform, storage.Stored],
+    *,
+    by: str,
+    new_build: bool,
+) -> None:
+    """Begin these parts afresh in a new flow, taking their files. The caller holds the lock."""
+    submissions = []
+    for part in parts:
+        submission = release.submissions.filter(platform=part.platform).first()
+        submission = submission or Submission(release=release, platform=part.platform, state="")
+        if new_build:
+            _replace_build(submission, files.pop(part.platform, {}))
+        submission.build_number, submission.text = part.build_number, part.text
+        record.reserve_build_number(release.app, part.build_number)
+        origin = f", from {part.file.name}" if part.file else ""
+        steps.begin(submission, f"Started with build {part.build_number}{origin}.", by=by)
+        for warning in part.warnings:
+            record.tell(submission, warning)
+        submissions.append(submission)
+    flow.launch(release, submissions)
+
+
+@contextlib.contextmanager
+def stored_files(app: App, parts: Sequence[Part]) -> Iterator[dict[Platform, storage.Stored]]:
+    """Ready-made files, copied outside any transaction. Those not taken are deleted again."""
+    saved: dict[Platform, storage.Stored] = {}
+    untaken = saved
+    try:
+        for part in parts:
+            if part.file:
+                saved[part.platform] = storage.save(app, part.platform, part.file)
+        offered = dict(saved)
+        yield offered
+        untaken = offered
+    finally:
+        for stored in untaken.values():
+            storage.storage_of(app).delete(stored["artifact"])
+
+
+def _prepare(app: App, request: Request) -> Started:
+    wanted = [one for one in app.platforms if request.platform in (None, one)]
+    if not wanted:
+        raise BadInput(f"{app} is not on {request.platform or 'any platform'}.")
+    history = _history(app)
+    same = [one for one in history if same_version(one.release.version, request.version)]
+    done = [one for one in same if one.platform in wanted and _counts(one, request)]
+    platforms = [one for one in wanted if one not in {started.platform for started in done}]
+    if not platforms:
+        return Started(done[-1].release, [])
+    for other in history:
+        if other.platform in platforms and other.state in WORKING | {State.CANCELLING}:
+            # Both would rename the one version that Apple lets us edit.
+            raise NotAllowed(f"{other} is still {other.state}. Wait for it, or cancel it.")
+    release = next((one.release for one in same if one.release.state not in CLOSED), None)
+    return Started(release, planning.plan(app, request.version, platforms, request.source))
+
+
+def _history(app: App) -> list[Submission]:
+    return list(Submission.objects.with_app().filter(release__app=app).defer("text"))
+
+
+def _counts(submission: Submission, request: Request) -> bool:
+    """Whether an earlier submission of this version makes a new one needless."""
+    if submission.state == State.LIVE and not submission.is_ios:
+        return submission.release.track == request.option("track", submission.app)
+    return submission.state not in (State.CANCELLED, State.SUPERSEDED)
+
+
+def _open_release(app: App, request: Request, started: Started) -> Release:
+    release = started.release or Release(app=app, version=request.version)
+    options = {
+        Platform.IOS: ("manual_release", "phased_release", "replace_rejected"),
+        Platform.ANDROID: ("track", "rollout_percent"),
+    }
+    for part in started.parts:
+        for name in options[part.platform]:
+            setattr(release, name, request.option(name, app))
+    release.save()
+    return release
+
+
+def _replace_build(submission: Submission, stored: Mapping[str, object]) -> None:
+    if old := submission.artifact:
+        transaction.on_commit(lambda: storage.storage_of(submission.app).delete(old), robust=True)
+    submission.artifact = submission.artifact_sha256 = submission.store_build_id = ""
+    submission.artifact_size = 0
+    vars(submission).update(stored)
