@@ -113,3 +113,5 @@ TOURNAMENTS = {
     name: env.str(f"TOURNAMENTS_{name}", default=None)
     for name in ("LLM_URL", "LLM_MODEL", "LLM_API_KEY", "LLM_RATE")
 }
+
+WEBHOOKS = env.json("WEBHOOKS", default={})

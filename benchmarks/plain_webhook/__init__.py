@@ -1,0 +1,1 @@
+"""The project's site, plus the view that one would write from Apple's README."""

@@ -1,0 +1,106 @@
+import contextlib
+from typing import Any
+from uuid import UUID
+
+from django.contrib import admin
+from django.core.exceptions import PermissionDenied
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+
+from jobs import explain, ui
+from jobs.models import Job
+from webhooks import processing
+from webhooks.admin.records import RecordAdmin
+from webhooks.events import payload_of
+from webhooks.models import Notification
+
+
+class NotificationAdmin(RecordAdmin):
+    list_display = [
+        "event",
+        "source",
+        "environment",
+        "received",
+        "duplicates",
+        "origin",
+        "status",
+        "job",
+    ]
+    list_filter = [("processed_at", admin.EmptyFieldListFilter), "origin", "environment", "source"]
+    search_fields = ["original_transaction_id"]
+    search_help_text = "An original transaction id, a purchase token or a notification UUID."
+    actions = ["replay"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Notification]:
+        job_state = Job.objects.filter(pk=OuterRef("job_id")).values("state")
+        rows = Notification.objects.select_related("source").defer("body").order_by("-pk")
+        return rows.annotate(job_state=Subquery(job_state))
+
+    def matching(self, terms: list[str]) -> Q:
+        found = super().matching(terms)
+        for term in terms:
+            with contextlib.suppress(ValueError):
+                found |= Q(notification_uuid=UUID(term))
+        return found
+
+    def has_replay_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("webhooks.replay_notification")
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        notification = self.viewed(request, object_id)
+        if request.method == "POST":
+            if not self.has_replay_permission(request):
+                raise PermissionDenied
+            self.replay(request, Notification.objects.filter(pk=notification.pk))
+            return HttpResponseRedirect(request.path)
+        job = Job.objects.filter(pk=notification.job_id).first()
+        is_waiting = job is not None and not job.is_finished
+        return self.page(
+            request,
+            "webhooks/notification.html",
+            str(notification),
+            notification=notification,
+            status=self.status(notification),
+            why=explain(job) if job and job.state != "succeeded" else "",
+            subscriptions=notification.source.subscriptions.filter(
+                original_transaction_id=notification.original_transaction_id,
+                **({"environment": notification.environment} if notification.environment else {}),
+            ),
+            payload=payload_of(notification),
+            may_replay=self.has_replay_permission(request),
+            refresh=5 if is_waiting else 0,
+        )
+
+    def event(self, notification: Notification) -> str:
+        return str(notification)
+
+    def received(self, notification: Notification) -> str:
+        return ui.ago(notification.received_at)
+
+    def status(self, notification: Notification) -> str:
+        if notification.processed_at:
+            return ui.badge("Processed", "good")
+        state = getattr(notification, "job_state", None)
+        if state in ("failed", "cancelled", None):
+            return ui.badge(f"Job {state or 'deleted'}", "bad")
+        return ui.badge("Waiting", "idle")
+
+    def job(self, notification: Notification) -> str:
+        return ui.job_link(notification.job_id, site=self.admin_site.name)
+
+    @admin.action(description="Replay selected notifications", permissions=["replay"])
+    def replay(self, request: HttpRequest, selected: QuerySet[Notification]) -> None:
+        count = processing.replay(selected, by=request.user.get_username())
+        self.message_user(request, f"Notifications queued again: {count}.")
+
+
+@ui.link_back(handler="webhooks.process_notification")
+def _processed_by(job: Job) -> Notification | None:
+    return Notification.objects.defer("body").filter(**job.arguments).first()
+
+
+@ui.link_back(handler="webhooks.forward")
+def _forwarded_by(job: Job) -> Notification | None:
+    return Notification.objects.defer("body").filter(pk=job.arguments["notification_id"]).first()

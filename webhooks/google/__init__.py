@@ -1,0 +1,1 @@
+"""Google Play real-time developer notifications and the Play Developer API."""

@@ -1,0 +1,73 @@
+"""Merges snapshots from any origin into the rows, and records what really changed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from django.db import connection, transaction
+
+from webhooks import listeners
+from webhooks.ledger import differences, storage
+from webhooks.ledger.record import Record
+from webhooks.models import Change, Origin, Source, Subscription
+
+
+class Snapshot(Protocol):
+    """Something learned about one purchase."""
+
+    @property
+    def environment(self) -> str: ...
+
+    @property
+    def original_transaction_id(self) -> str: ...
+
+    def merge_into(self, record: Record) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    origin: Origin
+    notify: bool = True
+    notification_id: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    subscriptions: list[Subscription] = field(default_factory=list)  # In order of first mention.
+    changes: list[Change] = field(default_factory=list)
+
+
+def project(source: Source, snapshots: Sequence[Snapshot], cause: Cause) -> Outcome:
+    """Write the rows, their changes and the host's jobs in one transaction."""
+    if not snapshots:
+        return Outcome()
+    keys = list(dict.fromkeys(map(_key, snapshots)))
+    with transaction.atomic():
+        _lock(source, keys)
+        records = storage.load(source, keys)
+        before = {key: differences.Facts.of(record) for key, record in records.items()}
+        for snapshot in snapshots:
+            snapshot.merge_into(records[_key(snapshot)])
+        changes = [
+            change for key in keys for change in differences.between(before[key], records[key])
+        ]
+        for change in changes:
+            change.origin, change.notification_id = cause.origin, cause.notification_id
+        storage.save(list(records.values()), changes)
+        if cause.notify:
+            for change in changes:
+                listeners.announce_change(source, change)
+    return Outcome([records[key].subscription for key in keys], changes)
+
+
+def _key(snapshot: Snapshot) -> storage.Key:
+    return snapshot.original_transaction_id, snapshot.environment
+
+
+def _lock(source: Source, keys: list[storage.Key]) -> None:
+    """A row lock cannot cover a row that is not there yet. Sorting keeps off deadlocks."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT pg_advisory_xact_lock(hashtextextended(key, %s)) FROM unnest(%s::text[]) key",
+            [source.pk, sorted(identifier for identifier, _ in keys)],
+        )

@@ -1,0 +1,71 @@
+from django.db import models
+from django.db.models.functions import Now
+
+from webhooks.errors import Reason
+from webhooks.models.choices import Environment, Origin
+from webhooks.models.sources import Source
+
+
+class Notification(models.Model):
+    """One verified event, byte for byte as it arrived."""
+
+    source = models.ForeignKey(Source, models.PROTECT, related_name="notifications", db_index=False)
+    # Empty rather than null: a unique constraint lets nulls repeat.
+    original_transaction_id = models.TextField(blank=True)
+    notification_uuid = models.UUIDField("notification UUID")
+    event_id = models.TextField(blank=True, help_text="The sender's own id for it.")
+    type = models.TextField(blank=True)
+    subtype = models.TextField(blank=True)
+    environment = models.CharField(max_length=10, choices=Environment, blank=True)
+    body = models.BinaryField()
+    origin = models.CharField(max_length=10, choices=Origin, default=Origin.LIVE)
+    notify = models.BooleanField(default=True, help_text="Whether the host's handlers hear of it.")
+    duplicates = models.PositiveIntegerField(db_default=0)
+    handled_by = models.JSONField(db_default=[], blank=True)
+    job_id = models.BigIntegerField(null=True, blank=True)
+    sent_at = models.DateTimeField(null=True, blank=True)
+    received_at = models.DateTimeField(db_default=Now())
+    processed_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        default_permissions = ("view",)
+        permissions = [("replay_notification", "Can replay notification")]
+        constraints = (
+            models.UniqueConstraint(
+                fields=["original_transaction_id", "notification_uuid"],
+                name="webhooks_notification_stored_once",
+            ),
+        )
+        indexes = (
+            models.Index(fields=["source", "received_at"], name="webhooks_latest_received"),
+            models.Index(
+                fields=["source"],
+                condition=models.Q(processed_at=None),
+                name="webhooks_unprocessed",
+            ),
+        )
+
+    def __str__(self) -> str:
+        return self.label or "Notification"
+
+    @property
+    def label(self) -> str:
+        return f"{self.type}.{self.subtype}" if self.subtype else self.type
+
+
+class Rejection(models.Model):
+    """How often a source refused deliveries for one reason. No payload is kept."""
+
+    source = models.ForeignKey(Source, models.CASCADE, related_name="rejections", db_index=False)
+    reason = models.CharField(max_length=20, choices=Reason)
+    count = models.PositiveBigIntegerField(default=0)
+    last_message = models.TextField()
+    last_at = models.DateTimeField()
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=["source", "reason"], name="webhooks_one_tally"),
+        )
+
+    def __str__(self) -> str:
+        return self.get_reason_display()

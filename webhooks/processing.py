@@ -1,0 +1,92 @@
+"""The job that each stored notification gets."""
+
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+
+import jobs
+from jobs.models import Job
+from webhooks import listeners, queues
+from webhooks.apple import notifications as apple
+from webhooks.apple import revocation
+from webhooks.errors import Rejected
+from webhooks.google import push
+from webhooks.google import sync as google
+from webhooks.ledger.projection import Cause, Snapshot, project
+from webhooks.models import Kind, Notification, Origin, Source
+
+
+@jobs.handler(
+    name="webhooks.process_notification",
+    queue=queues.NOTIFICATIONS,
+    once_per=["original_transaction_id", "notification_uuid"],
+    keep_key=0,  # The notification's own constraint stops repeats for good.
+    max_attempts=15,
+    timeout=180,
+)
+def process_notification(original_transaction_id: str, notification_uuid: UUID) -> int:
+    """Project a notification and tell its subscribers. Returns the number of changes."""
+    notification = Notification.objects.select_related("source").get(
+        original_transaction_id=original_transaction_id, notification_uuid=notification_uuid
+    )
+    source = notification.source
+    origin = Origin.REPLAY if notification.processed_at else Origin(notification.origin)
+    cause = Cause(origin, notify=notification.notify, notification_id=notification.pk)
+    snapshots = _ask_apple(notification) if source.kind == Kind.APPLE else []
+    changes = _ask_google(notification, cause) if source.kind == Kind.GOOGLE else 0
+    with transaction.atomic():
+        changes += len(project(source, snapshots, cause).changes)
+        _mark_processed(notification)
+    return changes
+
+
+def enqueue(source: Source, original_transaction_id: str, notification_uuid: UUID) -> Job:
+    if source.kind == Kind.GOOGLE:  # It calls the store, ahead of that app's imports and rechecks.
+        at_store = process_notification.using(
+            queue=queues.STORES, group=queues.group(source), priority=10
+        )
+        return at_store.enqueue(original_transaction_id, notification_uuid)
+    return process_notification.enqueue(original_transaction_id, notification_uuid)
+
+
+def replay(notifications: QuerySet[Notification], *, by: str = "") -> int:
+    """Process these again. Handlers that already had an event do not get it twice."""
+    count = 0
+    for each in notifications.select_related("source").defer("body").iterator():
+        with transaction.atomic():
+            if not (each.job_id and jobs.retry(_failed(each.job_id), by=by)):
+                job = enqueue(each.source, each.original_transaction_id, each.notification_uuid)
+                Notification.objects.filter(pk=each.pk).update(job_id=job.pk)
+        count += 1
+    return count
+
+
+def _failed(job_id: int) -> QuerySet[Job]:
+    return Job.objects.filter(pk=job_id, state="failed")
+
+
+def _ask_apple(notification: Notification) -> list[Snapshot]:
+    try:
+        verified = apple.verify(notification.source, bytes(notification.body))
+    except Rejected as rejected:
+        raise jobs.PermanentError(f"The source no longer accepts it: {rejected}") from None
+    revocation.check(verified.chains)
+    return [verified.snapshot] if verified.snapshot else []
+
+
+def _ask_google(notification: Notification, cause: Cause) -> int:
+    hint = push.hint_in(bytes(notification.body))
+    return len(google.refresh(notification.source, hint, cause).changes) if hint.token else 0
+
+
+def _mark_processed(notification: Notification) -> None:
+    row = Notification.objects.filter(pk=notification.pk)
+    if notification.notify and (handlers := listeners.for_event(notification)):
+        # Two runs of this job can overlap. The lock lets only one tell each handler.
+        told = row.select_for_update().values_list("handled_by", flat=True).get()
+        for name in handlers.keys() - told:
+            handlers[name].enqueue(notification_id=notification.pk)
+        row.update(handled_by=sorted({*told, *handlers}))
+    row.filter(processed_at=None).update(processed_at=Now())

@@ -1,0 +1,1 @@
+"""From a sender's request to a stored notification and its job."""

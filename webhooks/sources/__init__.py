@@ -1,0 +1,1 @@
+"""Setting sources up, and finding out whether they work."""
