@@ -21,7 +21,7 @@ from jobs.redaction import scrub
 from jobs.run.job import NothingToDo, RunningJob, current
 
 if TYPE_CHECKING:
-    from jobs.operate.actions import cancel, cancel_flow, retry, retry_flow, run_now
+    from jobs.operate.actions import cancel, cancel_flow, dismiss, retry, retry_flow, run_now
     from jobs.operate.controls import (
         clear_limits,
         pause,
@@ -49,6 +49,7 @@ __all__ = [
     "cancel_flow",
     "clear_limits",
     "current",
+    "dismiss",
     "explain",
     "find_handler",
     "flow",
@@ -71,7 +72,7 @@ __all__ = [
 
 # These need the models, so they are imported on first use.
 _LATE = {
-    "jobs.operate.actions": ["cancel", "cancel_flow", "retry", "retry_flow", "run_now"],
+    "jobs.operate.actions": ["cancel", "cancel_flow", "dismiss", "retry", "retry_flow", "run_now"],
     "jobs.operate.controls": ["clear_limits", "pause", "resume", "run_schedule", "set_limits"],
     "jobs.operate.reasons": ["explain"],
     "jobs.operate.report": ["has_worker", "status"],

@@ -21,6 +21,11 @@ DEFAULTS: dict[str, Any] = {
     "VERSION": "",
     "AROUND": [],
     "SECRETS_DIR": None,
+    "METRICS_TOKEN": "",
+    "TRACING": False,
+    "ALERT_AFTER": timedelta(seconds=30),
+    "HEARTBEAT_URL": "",
+    "HEARTBEAT_EVERY": timedelta(minutes=1),
 }
 
 

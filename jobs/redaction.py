@@ -1,6 +1,7 @@
 """Keeping credentials out of stored errors and logs."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from jobs.values import storable
@@ -31,10 +32,15 @@ def scrub(text: str, limit: int) -> str:
     return storable(_CREDENTIALS.sub(lambda found: found[found.lastgroup or 0] + MASK, text))
 
 
+@lru_cache(maxsize=1024)
+def looks_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
 def mask_arguments(value: Any) -> Any:
     """Stored JSON for showing to people, without the values of names that look secret."""
     if isinstance(value, dict):
-        return {k: MASK if _SECRET_NAME.search(k) else mask_arguments(v) for k, v in value.items()}
+        return {k: MASK if looks_secret(k) else mask_arguments(v) for k, v in value.items()}
     if isinstance(value, list):
         return [mask_arguments(item) for item in value]
     return scrub(value, len(value)) if isinstance(value, str) else value

@@ -44,3 +44,6 @@ class Event(TextChoices):
     CANCELLED = "cancelled"
     RETRIED = "retried"
     HURRIED = "hurried"
+
+
+FAULTS = (Event.ERROR, Event.TIMEOUT, Event.LOST)

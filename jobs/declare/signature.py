@@ -1,5 +1,6 @@
 """From a call to stored arguments, and back to a call."""
 
+import hashlib
 import inspect
 import json
 import typing
@@ -14,6 +15,7 @@ import msgspec
 
 from jobs.declare import payload
 from jobs.errors import InvalidArguments, PermanentError
+from jobs.redaction import looks_secret
 from jobs.values import label
 
 Parameter = inspect.Parameter
@@ -90,7 +92,13 @@ class Signature:
 
     def identify(self, names: Sequence[str], arguments: Mapping[str, Any]) -> str:
         """A key or group from some of the arguments. Equal values give equal text."""
-        return label(",".join([f"{name}={self._spell(name, arguments)}" for name in names]), "key")
+        return label(",".join([self._pair(name, arguments) for name in names]), "key")
+
+    def _pair(self, name: str, arguments: Mapping[str, Any]) -> str:
+        text = self._spell(name, arguments)
+        if looks_secret(name):  # Keys and groups are shown on pages and in explanations.
+            text = hashlib.sha256(text.encode()).hexdigest()[:32]
+        return f"{name}={text}"
 
     def _spell(self, name: str, arguments: Mapping[str, Any]) -> str:
         value = arguments[name] if name in arguments else self.parameters[name].default

@@ -47,45 +47,6 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Attempt",
-            fields=[
-                ("id", models.BigAutoField(primary_key=True, serialize=False)),
-                ("job_id", models.BigIntegerField(db_index=True)),
-                ("handler", models.TextField(db_collation="C")),
-                ("number", models.IntegerField()),
-                (
-                    "event",
-                    models.TextField(
-                        choices=[
-                            ("error", "Error"),
-                            ("timeout", "Timeout"),
-                            ("lost", "Lost"),
-                            ("interrupted", "Interrupted"),
-                            ("expired", "Expired"),
-                            ("cancelled", "Cancelled"),
-                            ("retried", "Retried"),
-                            ("hurried", "Hurried"),
-                        ]
-                    ),
-                ),
-                (
-                    "created_at",
-                    models.DateTimeField(db_default=django.db.models.functions.datetime.Now()),
-                ),
-                ("run_time", models.DurationField(null=True)),
-                ("by", models.TextField(blank=True, db_default="", default="")),
-                ("error", models.TextField(blank=True, db_default="", default="")),
-                ("error_type", models.TextField(blank=True, db_default="", default="")),
-                ("location", models.TextField(blank=True, db_default="", default="")),
-                ("traceback", models.TextField(blank=True, db_default="", default="")),
-            ],
-            options={
-                "abstract": False,
-                "default_permissions": (),
-                "base_manager_name": "objects",
-            },
-        ),
-        migrations.CreateModel(
             name="Cancellation",
             fields=[
                 ("job_id", models.BigIntegerField(primary_key=True, serialize=False)),
@@ -349,6 +310,112 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Alert",
+            fields=[
+                ("id", models.BigAutoField(primary_key=True, serialize=False)),
+                ("kind", models.TextField(db_collation="C")),
+                ("subject", models.TextField(db_collation="C")),
+                ("severity", models.TextField()),
+                ("message", models.TextField()),
+                (
+                    "first_seen_at",
+                    models.DateTimeField(db_default=django.db.models.functions.datetime.Now()),
+                ),
+                (
+                    "seen_at",
+                    models.DateTimeField(db_default=django.db.models.functions.datetime.Now()),
+                ),
+                ("announced", models.TextField(blank=True, db_default="", default="")),
+            ],
+            options={
+                "abstract": False,
+                "default_permissions": (),
+                "base_manager_name": "objects",
+                "constraints": [
+                    models.UniqueConstraint(fields=("kind", "subject"), name="jobs_alert_once")
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Overview",
+            fields=[],
+            options={
+                "verbose_name_plural": "overview",
+                "abstract": False,
+                "proxy": True,
+                "default_permissions": (),
+                "base_manager_name": "objects",
+                "indexes": [],
+                "constraints": [],
+            },
+            bases=("jobs.alert",),
+        ),
+        migrations.CreateModel(
+            name="Attempt",
+            fields=[
+                ("id", models.BigAutoField(primary_key=True, serialize=False)),
+                ("job_id", models.BigIntegerField(db_index=True)),
+                ("handler", models.TextField(db_collation="C")),
+                ("number", models.IntegerField()),
+                (
+                    "event",
+                    models.TextField(
+                        choices=[
+                            ("error", "Error"),
+                            ("timeout", "Timeout"),
+                            ("lost", "Lost"),
+                            ("interrupted", "Interrupted"),
+                            ("expired", "Expired"),
+                            ("cancelled", "Cancelled"),
+                            ("retried", "Retried"),
+                            ("hurried", "Hurried"),
+                        ]
+                    ),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(db_default=django.db.models.functions.datetime.Now()),
+                ),
+                ("run_time", models.DurationField(null=True)),
+                ("by", models.TextField(blank=True, db_default="", default="")),
+                ("error", models.TextField(blank=True, db_default="", default="")),
+                ("error_type", models.TextField(blank=True, db_default="", default="")),
+                ("location", models.TextField(blank=True, db_default="", default="")),
+                ("traceback", models.TextField(blank=True, db_default="", default="")),
+                ("is_open", models.BooleanField(db_default=False, default=False)),
+            ],
+            options={
+                "abstract": False,
+                "default_permissions": (),
+                "base_manager_name": "objects",
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("is_open", True)),
+                        fields=["handler", "error_type", "location", "id"],
+                        name="jobs_attempt_open",
+                    ),
+                    models.Index(
+                        condition=models.Q(("event__in", ("error", "timeout", "lost"))),
+                        fields=["id"],
+                        name="jobs_attempt_fault",
+                    ),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Failure",
+            fields=[],
+            options={
+                "abstract": False,
+                "proxy": True,
+                "default_permissions": (),
+                "base_manager_name": "objects",
+                "indexes": [],
+                "constraints": [],
+            },
+            bases=("jobs.attempt",),
+        ),
+        migrations.CreateModel(
             name="Flow",
             fields=[
                 ("id", models.BigAutoField(primary_key=True, serialize=False)),
@@ -440,6 +507,16 @@ class Migration(migrations.Migration):
                 ("worker", models.TextField(blank=True, db_default="", default="")),
             ],
             options={
+                "permissions": [
+                    ("view_arguments", "Can read arguments, results and logs"),
+                    ("retry_job", "Can retry jobs"),
+                    ("run_job", "Can run a scheduled job now"),
+                    ("cancel_job", "Can cancel jobs"),
+                    ("dismiss_failure", "Can dismiss failures"),
+                    ("pause_queue", "Can pause and resume queues and handlers"),
+                    ("limit_queue", "Can change a queue's limits"),
+                    ("run_schedule", "Can run a schedule now"),
+                ],
                 "abstract": False,
                 "default_permissions": ("view",),
                 "base_manager_name": "objects",

@@ -1,15 +1,18 @@
 from jobs.models.flows import Dependency, Flow, Wait
 from jobs.models.history import Activity, Attempt, Log, Rollup, Step
 from jobs.models.job import Job, Key
+from jobs.models.oncall import Alert, Failure, Overview
 from jobs.models.outbox import Cancellation, Lease, Outbox, Worker
 from jobs.models.policy import Hold, Pause, Queue, Schedule, Start
 from jobs.states import State
 
 __all__ = [
     "Activity",
+    "Alert",
     "Attempt",
     "Cancellation",
     "Dependency",
+    "Failure",
     "Flow",
     "Hold",
     "Job",
@@ -17,6 +20,7 @@ __all__ = [
     "Lease",
     "Log",
     "Outbox",
+    "Overview",
     "Pause",
     "Queue",
     "Rollup",

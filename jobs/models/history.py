@@ -3,10 +3,11 @@
 from datetime import UTC, datetime
 
 from django.db import models
+from django.db.models import Q
 from django.db.models.functions import Now
 
 from jobs.models.base import ListField, Table, defaults, name_field
-from jobs.states import Event
+from jobs.states import FAULTS, Event
 
 
 class Attempt(Table):
@@ -25,6 +26,18 @@ class Attempt(Table):
     error_type = models.TextField(**defaults(""), blank=True)
     location = models.TextField(**defaults(""), blank=True)
     traceback = models.TextField(**defaults(""), blank=True)
+    # The job gave up here, and nobody has retried or dismissed it since.
+    is_open = models.BooleanField(**defaults(False))
+
+    class Meta(Table.Meta):
+        indexes = [
+            models.Index(
+                name="jobs_attempt_open",
+                fields=["handler", "error_type", "location", "id"],
+                condition=Q(is_open=True),
+            ),
+            models.Index(name="jobs_attempt_fault", fields=["id"], condition=Q(event__in=FAULTS)),
+        ]
 
     def __str__(self) -> str:
         return f"Job {self.job_id}, attempt {self.number}: {self.event}"

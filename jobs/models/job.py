@@ -81,6 +81,16 @@ class Job(Table):
 
     class Meta(Table.Meta):
         default_permissions = ("view",)  # type: ignore[assignment]
+        permissions = [
+            ("view_arguments", "Can read arguments, results and logs"),
+            ("retry_job", "Can retry jobs"),
+            ("run_job", "Can run a scheduled job now"),
+            ("cancel_job", "Can cancel jobs"),
+            ("dismiss_failure", "Can dismiss failures"),
+            ("pause_queue", "Can pause and resume queues and handlers"),
+            ("limit_queue", "Can change a queue's limits"),
+            ("run_schedule", "Can run a schedule now"),
+        ]
         # All partial, so that a plain job that succeeds touches only the primary key.
         indexes = [
             models.Index(

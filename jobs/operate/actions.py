@@ -10,36 +10,53 @@ from django.db.models.functions import Now
 
 from jobs import db
 from jobs.errors import NotPossible
-from jobs.models import Activity, Flow, Job, State
+from jobs.models import Activity, Attempt, Flow, Job, State
 from jobs.store import cancellation, revive
-from jobs.values import storable
+from jobs.values import LONGEST, Rate, storable
 
 Targets: TypeAlias = Job | int | Iterable[Job | int]
 
 BATCH = 2000
 
 
-def retry(targets: Targets, *, by: str = "", reason: str = "") -> int:
+def retry(
+    targets: Targets, *, by: str = "", reason: str = "", pace: str = "", matching: str = ""
+) -> int:
     """Give failed and cancelled jobs a fresh set of attempts, and resume what waited for them.
 
-    A job whose key another job has taken since is left as it is.
+    A job whose key another job has taken since is left as it is. A `pace` such as "10/s" spreads
+    the jobs out in time, oldest first. `matching` tells the record how they were chosen.
     """
-    return _each("retry", targets, partial(revive.retry, by=by), by, reason)
+    ids = _ids(targets)
+    delays = _spread(ids, pace) if pace else {}
+    change = partial(revive.retry, by=by, delays=delays)
+    return _each(f"retry at {pace}" if pace else "retry", ids, change, by, reason, matching)
 
 
-def cancel(targets: Targets, *, by: str = "", reason: str = "", running: bool = True) -> int:
+def cancel(
+    targets: Targets, *, by: str = "", reason: str = "", running: bool = True, matching: str = ""
+) -> int:
     """Cancel unfinished jobs. A running one is told to stop, and is cancelled once it has.
 
     With `running=False`, jobs that are running or awaiting confirmation are left to finish.
     """
     why = storable(f"It was cancelled{f' by {by}' if by else ''}. {reason}".strip())
     change = cancellation.request if running else cancellation.cancel_unstarted
-    return _each("cancel", targets, partial(change, by=by, reason=why), by, reason)
+    return _each("cancel", _ids(targets), partial(change, by=by, reason=why), by, reason, matching)
 
 
-def run_now(targets: Targets, *, by: str = "", reason: str = "") -> int:
+def run_now(targets: Targets, *, by: str = "", reason: str = "", matching: str = "") -> int:
     """Make jobs that wait for their time, or for a retry, due at once."""
-    return _each("run now", targets, partial(revive.hurry, by=by), by, reason)
+    return _each("run now", _ids(targets), partial(revive.hurry, by=by), by, reason, matching)
+
+
+def dismiss(targets: Targets, *, by: str = "", reason: str = "", matching: str = "") -> int:
+    """Stop reporting failed jobs as a problem. They stay failed, and can still be retried."""
+
+    def close(ids: Sequence[int]) -> int:
+        return Attempt.objects.filter(job_id__in=ids, is_open=True).update(is_open=False)
+
+    return _each("dismiss", _ids(targets), close, by, reason, matching)
 
 
 def retry_flow(flow: Flow | int, *, by: str = "", reason: str = "") -> int:
@@ -49,7 +66,7 @@ def retry_flow(flow: Flow | int, *, by: str = "", reason: str = "") -> int:
     with db.atomic():
         before = stopped.count()
         revive.reopen_flows({found.pk})
-        retry(stopped, by=by, reason=reason)
+        retry(stopped, by=by, reason=reason, matching=f"flow {found.pk}")
         return before - stopped.count()
 
 
@@ -58,7 +75,7 @@ def cancel_flow(flow: Flow | int, *, by: str = "", reason: str = "") -> int:
     found = _find(flow)
     with db.atomic():
         Flow.objects.filter(pk=found.pk, cancelled_at__isnull=True).update(cancelled_at=Now())
-        return cancel(found.jobs.unfinished(), by=by, reason=reason)
+        return cancel(found.jobs.unfinished(), by=by, reason=reason, matching=f"flow {found.pk}")
 
 
 def record(action: str, target: str, by: str, reason: str = "", count: int | None = None) -> None:
@@ -68,15 +85,28 @@ def record(action: str, target: str, by: str, reason: str = "", count: int | Non
 
 
 def _each(
-    action: str, targets: Targets, change: Callable[[Sequence[int]], int], by: str, reason: str
+    action: str,
+    ids: list[int],
+    change: Callable[[Sequence[int]], int],
+    by: str,
+    reason: str,
+    matching: str,
 ) -> int:
     """Outside a transaction each batch commits by itself, so workers are never held up for long."""
-    ids = _ids(targets)
     count = sum(change(ids[start : start + BATCH]) for start in range(0, len(ids), BATCH))
     if count:
         target = f"job {ids[0]}" if len(ids) == 1 else f"{len(ids):,} jobs, {ids[0]} to {ids[-1]}"
-        record(action, target, by, reason, count)
+        record(action, f"{target} ({matching})" if matching else target, by, reason, count)
     return count
+
+
+def _spread(ids: list[int], pace: str) -> dict[int, float]:
+    try:
+        rate = Rate.parse(pace)
+    except ValueError as error:
+        raise NotPossible(str(error)) from None
+    gap = rate.period / rate.count
+    return {job_id: min(place * gap, LONGEST) for place, job_id in enumerate(ids)}
 
 
 def _ids(targets: Targets) -> list[int]:

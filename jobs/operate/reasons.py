@@ -19,7 +19,7 @@ from jobs.models import (
     State,
     Worker,
 )
-from jobs.states import Stage
+from jobs.states import Event, Stage
 from jobs.values import Rate, in_words
 
 
@@ -78,6 +78,8 @@ def _scheduled(job: Job, now: datetime) -> str:
     if job.note:
         return f"Its handler asked to wait, and runs again {when}: {job.note}"
     last = job.history().last()
+    if last and last.event == Event.RETRIED:
+        return f"It was retried by hand, and runs {when}."
     if job.error and last and last.number == job.attempts:
         return f"Attempt {job.attempts} failed, and the next is {when}: {job.error}"
     return (

@@ -15,7 +15,7 @@ from jobs.redaction import scrub
 from jobs.run.job import NothingToDo, RunningJob, Stop
 from jobs.states import Event, State
 from jobs.store.journal import Entry
-from jobs.values import seconds
+from jobs.values import MAX_NAME, seconds
 
 logger = logging.getLogger("jobs")
 
@@ -179,7 +179,7 @@ def _backoff(handler: Handler[..., Any], attempt: int) -> float:
 
 def _describe(outcome: Outcome, error: BaseException) -> None:
     kind = type(error)
-    outcome.error_type = f"{kind.__module__}.{kind.__qualname__}"
+    outcome.error_type = scrub(f"{kind.__module__}.{kind.__qualname__}", MAX_NAME)
     try:
         message = str(error)
     except Exception:
@@ -187,7 +187,7 @@ def _describe(outcome: Outcome, error: BaseException) -> None:
     outcome.error = scrub(f"{kind.__name__}: {message}" if message else kind.__name__, MAX_ERROR)
     outcome.traceback = _traceback(error)
     for frame, line in traceback.walk_tb(error.__traceback__):
-        outcome.location = scrub(f"{frame.f_globals.get('__name__')}:{line}", MAX_ERROR)
+        outcome.location = scrub(f"{frame.f_globals.get('__name__')}:{line}", MAX_NAME)
 
 
 def _traceback(error: BaseException) -> str:

@@ -1,7 +1,7 @@
 """Retrying finished jobs, and hurrying scheduled ones."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import timedelta
 
 from django.db import IntegrityError
@@ -22,23 +22,25 @@ _REVIVE = """
 WITH job AS (
     UPDATE jobs_job SET forgiven = attempts, expires_at = NULL
     WHERE id = ANY(%(ids)s::bigint[]) RETURNING id, on_failure
+), closed AS (
+    UPDATE jobs_attempt SET is_open = false WHERE job_id = ANY(%(ids)s::bigint[]) AND is_open
 )
 INSERT INTO jobs_wait (job_id, fails_fast)
 SELECT id, on_failure <> 'run' FROM job WHERE on_failure <> '' RETURNING job_id
 """
 
 
-def retry(job_ids: Collection[int], *, by: str) -> int:
+def retry(job_ids: Collection[int], *, by: str, delays: Mapping[int, float]) -> int:
     """Revive failed and cancelled jobs, and those that ended because of them.
 
     Returns how many of the given jobs were revived. One whose key another job now holds is not.
     """
     with db.atomic():
-        revived = _revive(job_ids, by)
+        revived = _revive(job_ids, by, delays)
         count = len(revived)
         while revived:
             effects = Job.objects.filter(cause_id__in=revived).values_list("pk", flat=True)
-            revived = _revive(list(effects), by)
+            revived = _revive(list(effects), by, delays)
     return count
 
 
@@ -56,7 +58,7 @@ def hurry(job_ids: Collection[int], *, by: str) -> int:
     return len(held)
 
 
-def _revive(job_ids: Collection[int], by: str) -> list[int]:
+def _revive(job_ids: Collection[int], by: str, delays: Mapping[int, float]) -> list[int]:
     stopped = Job.objects.filter(pk__in=job_ids, state__in=_STOPPED).order_by("pk")
     rows = list(stopped.select_for_update().values_list("pk", "handler", "key", "queue", "flow_id"))
     keyless = _retake_keys([row[:3] for row in rows if row[2]])
@@ -73,7 +75,7 @@ def _revive(job_ids: Collection[int], by: str) -> list[int]:
                 State.WAITING if job_id in waiting else State.PENDING,
                 Event.RETRIED,
                 error="",
-                delay=0,
+                delay=delays.get(job_id, 0),
                 crashed=False,
                 has_run=False,
             )

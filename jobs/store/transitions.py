@@ -42,9 +42,9 @@ WITH outcome AS (
               attempts + (event IN ('lost', 'interrupted') AND NOT spends_attempt)::int AS number
 ), history AS (
     INSERT INTO jobs_attempt (job_id, handler, number, event, run_time, by, error, error_type,
-                              location, traceback)
+                              location, traceback, is_open)
     SELECT id, handler, number, event, make_interval(secs => seconds), coalesce(by, %(by)s),
-           coalesce(error, ''), error_type, location, traceback
+           coalesce(error, ''), error_type, location, traceback, state = 'failed'
     FROM job WHERE event IS NOT NULL
 ), held AS (
     INSERT INTO jobs_hold (queue, "group", expires_at, reason)
