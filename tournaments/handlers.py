@@ -14,11 +14,11 @@ jobs.queue(conf.QUEUE)
 jobs.queue(conf.LLM_QUEUE, rate=_settings.llm_rate, concurrency=_settings.llm_concurrency)
 
 
-@jobs.handler(name="tournaments.compare", queue=conf.QUEUE, atomic=True, max_attempts=3)
-def compare(tournament_id: int, comparison_id: int, left_id: int, right_id: int) -> object:
-    """Decide a comparison with an instant judge."""
+@jobs.handler(name="tournaments.compare", queue=conf.QUEUE, max_attempts=3)
+def compare(tournament_id: int, left_id: int, right_id: int) -> object:
+    """Have an instant judge compare two entrants."""
     with jobs.log_context(tournament_id=tournament_id):
-        return instant.compare(tournament_id, comparison_id, left_id, right_id)
+        return instant.compare(tournament_id, left_id, right_id)
 
 
 @jobs.handler(

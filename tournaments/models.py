@@ -23,6 +23,7 @@ class Winner(models.TextChoices):
 
 class Tournament(models.Model):
     class State(models.TextChoices):
+        READY = "ready"  # Stored, and waiting for someone to accept the cost.
         RUNNING = "running"
         PAUSED = "paused"
         STOPPED = "stopped"  # By a failure.
@@ -168,8 +169,11 @@ class Comparison(models.Model):
         FAILED = "failed"  # It stopped the tournament.
         VOID = "void"  # It failed too, and the tournament goes on without it.
 
-    round = models.ForeignKey(Round, models.CASCADE, related_name="comparisons")
-    # Entrants go only with their whole tournament, so two indexes and checks a row buy nothing.
+    # These rows are inserted with their round, and deleted with their tournament. Checking three
+    # foreign keys for each would cost more than the insert.
+    round = models.ForeignKey(
+        Round, models.CASCADE, related_name="comparisons", db_constraint=False
+    )
     left = models.ForeignKey(
         Entrant, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False
     )

@@ -72,6 +72,7 @@ def start(
     series: str = "",
     key: str = "",
     then: "jobs.Handler[..., Any] | None" = None,
+    hold: bool = False,
     **options: Any,
 ) -> Tournament:
     """Store a tournament and its first round's jobs, in the caller's transaction.
@@ -79,6 +80,7 @@ def start(
     `entrants` and `options` are those of `plan`; `entrants` may also be the Plan itself. Runs of
     one `series` show each entrant's change of rank. If `key` was used before, the earlier
     tournament is returned. `then` is enqueued with `tournament_id` when the tournament finishes.
+    With `hold`, nothing is enqueued until `resume`.
     """
     if max(map(len, (name, series, key))) > MAX_LABEL:
         raise InputError(f"A name, series or key may have {MAX_LABEL} characters.")
@@ -89,6 +91,7 @@ def start(
     ready = entrants if isinstance(entrants, Plan) else plan(entrants, **options)
     fields = _fields(ready) | {"series": series, "then": then.name if then else ""}
     fields["name"] = name or series or _default_name(ready)
+    fields["state"] = Tournament.State.READY if hold else Tournament.State.RUNNING
 
     with transaction.atomic():
         if key:
@@ -98,7 +101,8 @@ def start(
         else:
             tournament = Tournament.objects.create(**fields)
         store.add_entrants(tournament, ready.entrants, ready.set_aside)
-        rounds.advance(tournament)
+        if not hold:
+            rounds.advance(tournament)
     instant.forget()
     return tournament
 

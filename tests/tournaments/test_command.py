@@ -162,7 +162,7 @@ def test_the_judges_include_the_host_s_own(command):
 def test_starting_django_loads_no_heavy_library():
     code = (
         "import sys, django; django.setup();"
-        "import tournaments.handlers, tournaments.play.repair;"
+        "import tournaments.handlers, tournaments.admin, tournaments.play.repair;"
         "import tournaments.management.commands.tournaments;"
         "print(*{'numpy', 'scipy', 'polars', 'rustworkx'} & set(sys.modules))"
     )

@@ -102,8 +102,7 @@ def test_jobs_that_are_delivered_twice_change_nothing(court):
 def test_a_second_delivery_of_a_closing_job_opens_no_second_round():
     tournament = tournaments.start(weights(8), judge="heavier_at_once")
     [closing] = enqueued(handlers.close_round)
-    for job in enqueued(handlers.compare):
-        handlers.compare(**job.arguments)
+    run_only([job.pk for job in enqueued(handlers.compare)])
 
     first, again = (rounds.close(tournament.pk, 1, closing.pk) for _ in range(2))
 

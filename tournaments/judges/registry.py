@@ -65,8 +65,8 @@ def judge(
 ) -> Function | Callable[[Function], Function]:
     """Register `function(left, right)`, or `function(left, right, criterion)`, as a judge.
 
-    `instant` promises a pure function that takes microseconds. Its comparisons share commits,
-    and one that is delivered twice may be worked out twice.
+    `instant` promises a pure function that takes microseconds. Its verdicts are stored a round
+    at a time, and one that is lost before then is worked out again.
     """
 
     def decorate(function: Function) -> Function:

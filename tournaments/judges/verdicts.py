@@ -49,6 +49,11 @@ class Verdict:
     def swapped(self) -> Self:
         return replace(self, winner=_OPPOSITE[self.winner])
 
+    def as_json(self) -> dict[str, Any]:
+        """The verdict as it is stored, from which `Verdict(**…)` makes it again."""
+        confidence = None if self.confidence is None else float(self.confidence)
+        return {"winner": self.winner, "reasons": storable(self.reasons), "confidence": confidence}
+
 
 class UnreadableAnswer(Exception):
     """The model replied, and may have been paid, but gave no verdict. It is asked again."""

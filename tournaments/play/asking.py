@@ -19,7 +19,6 @@ from tournaments.judges.verdicts import (
     UnreadableAnswer,
     Verdict,
     combine,
-    storable,
 )
 from tournaments.models import Answer, Comparison, Tournament
 from tournaments.play import lifecycle, store
@@ -91,11 +90,7 @@ def _call(question: _Question, swapped: bool) -> dict[str, Any]:
         _save_answer(question, swapped, error.exchange, reasons=str(error))
         raise
     verdict = verdict.swapped() if swapped else verdict
-    answer = {
-        "winner": verdict.winner,
-        "confidence": None if verdict.confidence is None else float(verdict.confidence),
-        "reasons": storable(verdict.reasons),
-    }
+    answer = verdict.as_json()
     if question.both_orders or verdict.exchange:
         _save_answer(question, swapped, verdict.exchange, **answer)
     return answer

@@ -17,9 +17,12 @@ def outstanding(tournament: Tournament, round_: Round) -> list[int]:
     cannot pay for the rest.
     """
     pending = round_.comparisons.pending().order_by("pk")
-    theirs = Job.objects.filter(pk__in=pending.values("job_id"))
-    live = set(theirs.unfinished().values_list("pk", flat=True))
-    errors = dict(theirs.filter(state="failed").values_list("pk", "error"))
+    theirs = Job.objects.filter(pk__in=pending.values("job_id")).exclude(state="succeeded")
+    unusual = list(theirs.values_list("pk", "state", "error"))
+    live = {pk for pk, state, _ in unusual if state not in ("failed", "cancelled")}
+    errors = {pk: error for pk, state, error in unusual if state == "failed"}
+    if find_judge(tournament.judge).instant:
+        store.collect_verdicts(round_, tournament.calls_per_comparison)
 
     lost = []
     # Read after the jobs, so a comparison that is pending here outlived its finished job.
@@ -52,8 +55,7 @@ def enqueue(tournament: Tournament, matches: list[store.Match]) -> list[int]:
     judge, flow, pk = find_judge(tournament.judge), _flow(tournament), tournament.pk
     if judge.instant:
         return handlers.compare.using(queue=judge.queue, flow=flow).enqueue_many(
-            {"tournament_id": pk, "comparison_id": each, "left_id": left, "right_id": right}
-            for each, left, right in matches
+            {"tournament_id": pk, "left_id": left, "right_id": right} for _, left, right in matches
         )
     return handlers.ask_judge.using(queue=judge.queue, flow=flow).enqueue_many(
         {"tournament_id": pk, "comparison_id": match.id} for match in matches

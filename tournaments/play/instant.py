@@ -1,4 +1,9 @@
-"""A comparison by an instant judge: one statement, with the entrants read once per process."""
+"""A comparison by an instant judge, whose job runs no statement of its own.
+
+The entrants are read once per process, and the verdict is the job's result. The closing job copies
+a whole round's results to their rows at once. One that is lost before then is simply worked out
+again, because the judge is a pure function.
+"""
 
 import functools
 import threading
@@ -12,7 +17,6 @@ import jobs
 from tournaments.judges.registry import Judge, find_judge
 from tournaments.judges.verdicts import Contestant, combine
 from tournaments.models import Entrant, Tournament
-from tournaments.play import store
 
 _loading = threading.Lock()
 
@@ -27,7 +31,7 @@ class _Contest:
     contestants: dict[int, Contestant]
 
 
-def compare(tournament_id: int, comparison_id: int, left_id: int, right_id: int) -> object:
+def compare(tournament_id: int, left_id: int, right_id: int) -> object:
     with _loading:
         contest = _load(tournament_id)
     if contest is None:
@@ -37,9 +41,7 @@ def compare(tournament_id: int, comparison_id: int, left_id: int, right_id: int)
     if contest.both_orders:
         verdicts.append(contest.judge.decide(right, left, contest.criterion).swapped())
     verdict = combine(verdicts)
-    if not store.save_verdict(comparison_id, verdict, calls=len(verdicts)):
-        return jobs.NothingToDo("The comparison is no longer pending.")
-    return verdict.winner
+    return verdict.as_json()
 
 
 def forget() -> None:

@@ -1,9 +1,11 @@
 """Every change of a tournament's state.
 
+ready   ──▶ running         by `resume`, if it was started with `hold`
 running ──▶ finished        all rounds are closed, or the budget is spent (provisional)
 running ──▶ stopped         a comparison failed for good
-running ──▶ paused          running, paused or stopped ──▶ cancelled
-any of these ──▶ running    by `resume`; a finished one only if provisional, with a larger budget
+running ──▶ paused
+any but finished ──▶ cancelled
+any ──▶ running             by `resume`; a finished one only if provisional, with a larger budget
 """
 
 import logging
@@ -41,7 +43,7 @@ def pause(tournament: Tournament | int, *, by: str = "") -> Tournament:
 @transaction.atomic
 def cancel(tournament: Tournament | int, *, by: str = "") -> Tournament:
     """Give the tournament up, interrupting calls under way. Its verdicts are kept."""
-    locked = _lock_in(tournament, "cancelled", State.RUNNING, State.PAUSED, State.STOPPED)
+    locked = _lock_in(tournament, "cancelled", *(set(State) - {State.FINISHED, State.CANCELLED}))
     _change(locked, State.CANCELLED, f"Cancelled by {by}." if by else "Cancelled.")
     closing = locked.rounds.open().values("closing_job_id")
     jobs.cancel(Job.objects.filter(pk__in=closing), by=ACTOR)

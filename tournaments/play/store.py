@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import msgspec
 from django.db import connection
 
+from jobs.models import Job
 from tournaments.judges.verdicts import Verdict, storable
 from tournaments.models import Round, Tournament
 
@@ -82,15 +83,31 @@ def assign_jobs(comparison_ids: list[int], job_ids: list[int]) -> None:
     )
 
 
-def save_verdict(comparison_id: int, verdict: Verdict, *, calls: int = 0) -> bool:
-    """False if the comparison was not pending: the first verdict stands."""
-    return bool(
-        _execute(
-            "UPDATE tournaments_comparison"
-            " SET state = 'decided', winner = %s, confidence = %s, reasons = %s, calls = calls + %s"
-            " WHERE id = %s AND state = 'pending'",
-            [verdict.winner, verdict.confidence, storable(verdict.reasons), calls, comparison_id],
+def save_verdict(comparison_id: int, verdict: Verdict) -> None:
+    """The first verdict stands."""
+    _execute(
+        "UPDATE tournaments_comparison"
+        " SET state = 'decided', winner = %s, confidence = %s, reasons = %s"
+        " WHERE id = %s AND state = 'pending'",
+        [verdict.winner, verdict.confidence, storable(verdict.reasons), comparison_id],
+    )
+
+
+def collect_verdicts(round_: Round, calls: int) -> None:
+    """Copy the verdicts that an instant judge's jobs have returned to the round's comparisons."""
+    # Whatever the statistics say of a round this new, the subquery finds each job by its key.
+    _execute(
+        f"""
+        UPDATE tournaments_comparison c
+        SET (state, calls, winner, confidence, reasons) = (
+            SELECT 'decided', %s, result ->> 'winner', (result ->> 'confidence')::float8,
+                   result ->> 'reasons'
+            FROM {Job._meta.db_table} WHERE id = c.job_id
         )
+        WHERE round_id = %s AND state = 'pending'
+          AND (SELECT result ? 'winner' FROM {Job._meta.db_table} WHERE id = c.job_id)
+        """,
+        [calls, round_.pk],
     )
 
 
@@ -146,10 +163,9 @@ def _array(values: Iterable[object]) -> str:
     return "{" + msgspec.json.encode(list(values)).decode()[1:-1] + "}"
 
 
-def _execute(statement: str, parameters: Sequence[Any]) -> int:
+def _execute(statement: str, parameters: Sequence[Any]) -> None:
     with connection.cursor() as cursor:
         cursor.execute(statement, parameters)
-        return int(cursor.rowcount)
 
 
 def _row(statement: str, parameters: Sequence[Any]) -> tuple[Any, ...]:

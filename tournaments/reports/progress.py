@@ -8,7 +8,7 @@ from jobs.cli import printable
 from jobs.models import Job
 from tournaments.conf import QUEUE
 from tournaments.errors import InputError
-from tournaments.judges.registry import find_judge
+from tournaments.judges.registry import all_judges
 from tournaments.models import Round, Tournament
 from tournaments.reports.text import counted
 
@@ -17,7 +17,8 @@ QUIET_SECONDS = 5  # Between lines about a round that is still open.
 
 
 def queues(tournament: Tournament) -> list[str]:
-    return list(dict.fromkeys([QUEUE, find_judge(tournament.judge).queue]))
+    theirs = [judge.queue for judge in all_judges() if judge.name == tournament.judge]
+    return list(dict.fromkeys([QUEUE, *theirs]))
 
 
 def unserved(tournament: Tournament) -> str:

@@ -1,0 +1,78 @@
+"""What a tournament's page shows."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.db.models import Count, F, Max, Min, Q
+
+from tournaments.admin import bracket
+from tournaments.admin.badges import badge, tone_of
+from tournaments.judges.markets import STYLES
+from tournaments.models import Comparison, Entrant, Format, Tournament
+from tournaments.ratings import Z_95
+from tournaments.reports import documents, progress, text
+
+PER_PAGE = 100
+BAR_WIDTH = 240
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """An entrant's line of the standings. The bar's figures are pixels."""
+
+    entrant: Entrant
+    indicator: str
+    low: float
+    middle: float
+    high: float
+    zero: float
+
+
+def context(tournament: Tournament, page: str | None) -> dict[str, Any]:
+    summary = documents.summary(tournament)
+    standings = Paginator(tournament.standings(), PER_PAGE).get_page(page)
+    rows = _rows(tournament, list(standings))
+    settled = Q(comparisons__state__in=[Comparison.State.DECIDED, Comparison.State.VOID])
+    is_knockout = tournament.format == Format.KNOCKOUT
+    return {
+        "tournament": tournament,
+        "summary": summary,
+        "badge": badge(tournament),
+        "tone": tone_of(tournament),
+        "refresh": 2 if tournament.is_running else 0,
+        "unserved": progress.unserved(tournament) if tournament.is_running else "",
+        "entrants": tournament.entrants.exclude(seed=None).count(),
+        "calls_planned": tournament.comparisons_planned * tournament.calls_per_comparison,
+        "judge_use": text.judge_use(summary),
+        "rounds": tournament.rounds.annotate(done=Count("pk", filter=settled)).order_by("number"),
+        "bracket": bracket.draw(tournament) if is_knockout else None,
+        "standings": standings,
+        "rows": rows,
+        "indicator": tournament.judge if tournament.judge in STYLES else "",
+        "shows_change": any(row.entrant.previous_rank for row in rows),
+        "bar_width": BAR_WIDTH,
+    }
+
+
+def _rows(tournament: Tournament, entrants: list[Entrant]) -> list[Row]:
+    """All pages share one scale, with zero on it."""
+    reach = Z_95 * F("standard_error")
+    ends = tournament.standings().aggregate(
+        low=Min(F("strength") - reach, default=0), high=Max(F("strength") + reach, default=0)
+    )
+    left, right = math.floor(min(ends["low"], -1)), math.ceil(max(ends["high"], 1))
+    style = STYLES.get(tournament.judge)
+
+    def pixels(strength: float) -> float:
+        return round((strength - left) / (right - left) * BAR_WIDTH, 1)
+
+    return [
+        Row(
+            each,
+            format(each.data[tournament.judge], style) if style else "",
+            *map(pixels, (each.low, each.strength, each.high, 0)),
+        )
+        for each in entrants
+    ]
