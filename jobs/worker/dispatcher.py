@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from time import monotonic
 
 from jobs import bell
 from jobs.run import atomic
@@ -37,6 +38,8 @@ class Dispatcher:
         self.unsent: list[Report] = []
         self._pace = Pace()
         self._reported_closed: set[int] = set()
+        # The lease of a batch that has had no other beside it.
+        self._alone: int | None = None
         self._rang_at = 0.0
 
     @property
@@ -53,6 +56,7 @@ class Dispatcher:
             batch = self.batches[lease_id] = Batch(lease_id, self.source.claimant, jobs)
             batch.claimed = now
             self.runners.start(batch)
+            self._alone = lease_id if self._fresh == 1 else None
         if claimed and not self.source.is_idle:
             self._call_for_help(now)
 
@@ -100,8 +104,12 @@ class Dispatcher:
 
     def _room(self) -> int:
         """How many more batches are worth starting. One that turned out slow blocks no other."""
-        fresh = len(self.batches) - len(self._reported_closed)
-        return min(self.runners.free, self._pace.width(self.runners.limit) - fresh)
+        width = self._pace.width(self.runners.limit, monotonic())
+        return min(self.runners.free, width - self._fresh)
+
+    @property
+    def _fresh(self) -> int:
+        return len(self.batches) - len(self._reported_closed)
 
     def _patience(self, batch: Batch) -> float:
         return SLOW_UNDER_A_RATE if batch.claimant.policy.is_rated and batch.size == 1 else SLOW
@@ -122,7 +130,7 @@ class Dispatcher:
             report.is_closed = False
         elif report.is_closed:
             self._reported_closed.add(batch.lease_id)
-            self._pace.stall(batch.size - len(report.unstarted), now - batch.began)
+            self._pace.stall(batch.size - len(report.unstarted), now - batch.began, now)
         report.is_closed &= batch.claimant.policy.is_rated
         return report if report.committed or not report.is_empty else None
 
@@ -135,7 +143,9 @@ class Dispatcher:
             self._reported_closed.remove(batch.lease_id)
         else:
             ran = report.succeeded + report.committed + report.others
-            self._pace.observe([job.seconds for job in ran], batch.seconds, batch.cpu_seconds)
+            self._pace.observe([job.seconds for job in ran])
+            if batch.lease_id == self._alone:
+                self._pace.observe_alone(batch.seconds, batch.cpu_seconds, now)
         return report
 
     def _call_for_help(self, now: float) -> None:

@@ -4,7 +4,7 @@ import logging
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from time import monotonic, sleep
+from time import monotonic, sleep, time
 from typing import Any
 
 import rq
@@ -105,6 +105,12 @@ class ThreadWorker(rq.SimpleWorker):
 
     def _install_signal_handlers(self) -> None:
         pass
+
+    def run_maintenance_tasks(self) -> None:
+        """A dispatch job that was cut off is no failure, so it is dropped before RQ reports it."""
+        for queue in self.queues:
+            self.connection.zremrangebyscore(queue.started_job_registry.key, 0, time())
+        super().run_maintenance_tasks()  # type: ignore[no-untyped-call]
 
     def heartbeat(self, timeout: int | None = None, pipeline: Any = None) -> None:
         try:

@@ -4,7 +4,12 @@ from dataclasses import dataclass
 
 BATCH_SECONDS = 0.02
 MAX_BATCH = 1000
-MEMORY = 0.9
+# Jobs that take this long on average get every thread.
+SLOW_JOB = 0.01
+# Quicker ones get threads as far as they wait rather than compute. Waiting for the GIL looks the
+# same, so more threads would always seem to call for more. Hence that is measured on a batch that
+# runs alone, this often.
+PROBE_EVERY = 1.0
 
 
 @dataclass
@@ -13,27 +18,36 @@ class Pace:
 
     jobs: float = 0
     # Inside handlers. A batch's own cost, such as a commit, is no reason to make batches smaller.
-    handler_seconds: float = 0
     seconds: float = 0
-    cpu_seconds: float = 0
+    alone_seconds: float = 0
+    alone_cpu_seconds: float = 0
+    probe_at: float = 0
 
-    def observe(self, durations: list[float], seconds: float, cpu_seconds: float) -> None:
-        self.jobs = self.jobs * MEMORY + len(durations)
-        self.handler_seconds = self.handler_seconds * MEMORY + sum(durations)
-        self.seconds = self.seconds * MEMORY + seconds
-        self.cpu_seconds = self.cpu_seconds * MEMORY + cpu_seconds
+    def observe(self, durations: list[float]) -> None:
+        self.jobs = self.jobs * 0.9 + len(durations)
+        self.seconds = self.seconds * 0.9 + sum(durations)
 
-    def stall(self, jobs: int, seconds: float) -> None:
+    def observe_alone(self, seconds: float, cpu_seconds: float, now: float) -> None:
+        self.alone_seconds = self.alone_seconds / 2 + seconds
+        self.alone_cpu_seconds = self.alone_cpu_seconds / 2 + cpu_seconds
+        self.probe_at = now + PROBE_EVERY
+
+    def stall(self, jobs: int, seconds: float, now: float) -> None:
         """A batch overran, so what came before it no longer tells what comes next."""
-        self.jobs, self.handler_seconds = jobs, seconds
-        self.seconds, self.cpu_seconds = seconds, 0
+        self.jobs, self.seconds = jobs, seconds
+        self.observe_alone(seconds, 0, now)
 
     @property
     def size(self) -> int:
         """Jobs per batch. It grows with the evidence, so one quick job proves little."""
-        fitting = BATCH_SECONDS * self.jobs / max(self.handler_seconds, 1e-9)
+        fitting = BATCH_SECONDS * self.jobs / max(self.seconds, 1e-9)
         return max(1, int(min(fitting, MAX_BATCH, 8 * self.jobs)))
 
-    def width(self, threads: int) -> int:
-        """Batches at once. Threads overlap waiting; for computing, they only fight over the GIL."""
-        return max(1, int(min(threads, self.seconds / max(self.cpu_seconds, 1e-9) / 2.5)))
+    def width(self, threads: int, now: float) -> int:
+        """Batches at once."""
+        if self.seconds > SLOW_JOB * self.jobs:
+            return threads
+        if now >= self.probe_at:
+            return 1
+        idleness = self.alone_seconds / max(self.alone_cpu_seconds, 1e-9)
+        return max(1, int(min(threads, idleness / 2.5)))
