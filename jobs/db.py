@@ -3,7 +3,7 @@
 import os
 import socket
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import psycopg
@@ -11,6 +11,7 @@ from django.db import InterfaceError, OperationalError, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.transaction import Atomic
 from django.db.transaction import atomic as django_atomic
+from psycopg.pq import TransactionStatus
 
 from jobs.conf import setting
 
@@ -26,6 +27,7 @@ PATIENCE = "SET LOCAL lock_timeout = '2s'; SET LOCAL idle_in_transaction_session
 
 # The database is away, busy or in the way. The same statement may succeed later.
 TRANSIENT = (OperationalError, InterfaceError)
+_OPEN = (TransactionStatus.INTRANS, TransactionStatus.INERROR)
 
 
 def alias() -> str:
@@ -38,7 +40,19 @@ def connection() -> BaseDatabaseWrapper:
 
 def query(sql: str, /, **parameters: object) -> list[Any]:
     """Run one or more statements in one round trip and return the rows of the last."""
-    database = connection()
+    return _query(connection(), sql, parameters)
+
+
+def query_at_once(sql: str, /, **parameters: object) -> list[Any]:
+    """`query`, committed now even if the caller has a transaction open."""
+    blocks = connection().atomic_blocks
+    if not blocks or blocks[0]._from_testcase:  # type: ignore[attr-defined]
+        return query(sql, **parameters)
+    with closing(connections.create_connection(alias())) as apart:
+        return _query(apart, sql, parameters)
+
+
+def _query(database: BaseDatabaseWrapper, sql: str, parameters: dict[str, object]) -> list[Any]:
     database.close_if_health_check_failed()
     database.ensure_connection()
     with (
@@ -76,6 +90,12 @@ def numbers(values: Iterable[int]) -> str:
     return f"{{{str(list(values))[1:-1]}}}"
 
 
+def is_left_open(database: BaseDatabaseWrapper) -> bool:
+    """Whether what is written on this connection from here on would wait for a commit."""
+    raw = database.connection
+    return raw is not None and (not database.autocommit or raw.pgconn.transaction_status in _OPEN)
+
+
 def sever(database: BaseDatabaseWrapper) -> None:
     """Cut another thread's connection: its transaction ends, and a call that hangs on it fails."""
     with (
@@ -95,6 +115,6 @@ def check_connections() -> None:
 def discard_connections() -> None:
     """Close this thread's connections, in whatever state an interruption left them."""
     for database in connections.all(initialized_only=True):
+        database.in_atomic_block = database.closed_in_transaction = False
         with suppress(Exception):
             database.close()
-        del connections[database.alias]

@@ -27,9 +27,10 @@ _CREDENTIALS = re.compile(
 
 def scrub(text: str, limit: int) -> str:
     """Text that is safe to store: no credentials in URLs or headers, and its middle cut to fit."""
+    text = _CREDENTIALS.sub(lambda found: found[found.lastgroup or 0] + MASK, text)
     if len(text) > limit:
         text = f"{text[: limit // 2]}\n[{len(text) - limit} characters cut]\n{text[-limit // 2 :]}"
-    return storable(_CREDENTIALS.sub(lambda found: found[found.lastgroup or 0] + MASK, text))
+    return storable(text)
 
 
 @lru_cache(maxsize=1024)
@@ -43,4 +44,4 @@ def mask_arguments(value: Any) -> Any:
         return {k: MASK if looks_secret(k) else mask_arguments(v) for k, v in value.items()}
     if isinstance(value, list):
         return [mask_arguments(item) for item in value]
-    return scrub(value, len(value)) if isinstance(value, str) else value
+    return scrub(value, 2 * len(value)) if isinstance(value, str) else value

@@ -605,7 +605,7 @@ class Migration(migrations.Migration):
                 (
                     "stage",
                     models.SmallIntegerField(
-                        choices=[(0, "Scheduled"), (1, "Ready"), (2, "Suspect")]
+                        choices=[(0, "Scheduled"), (1, "Ready"), (2, "Suspect"), (3, "Parked")]
                     ),
                 ),
                 ("queue", models.TextField(db_collation="C")),

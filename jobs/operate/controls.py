@@ -12,7 +12,7 @@ from jobs.declare.queues import LIMITS
 from jobs.errors import NotPossible
 from jobs.models import Job, Outbox, Pause, Queue, Schedule
 from jobs.operate.actions import record
-from jobs.store import declarations, ticks
+from jobs.store import declarations, outbox, ticks
 from jobs.values import storable
 
 
@@ -36,6 +36,7 @@ def resume(queue: str = "", *, handler: Handler[..., Any] | str = "", by: str = 
     with db.atomic():
         was_paused = any([Pause.objects.filter(**subject).delete()[0] for subject in subjects])  # noqa: C419
         if was_paused:
+            outbox.unpark([subject["handler"] for subject in subjects if not queue])
             record("resume", str(Pause(**subjects[0])), by)
             bell.ring_on_commit([queue] if queue else registry.queue_names())
     return was_paused

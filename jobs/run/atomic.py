@@ -77,8 +77,7 @@ class Commit:
         self.job: RunningJob | None = first
         self.error: BaseException | None = None
         self.outcome: Outcome | None = None
-        self.database = batch.database = db.connection()
-        self.is_inline = self.database.in_atomic_block
+        self.database, self.is_inline = batch.database, batch.is_inline
         # A replay would be a start that no rate has counted.
         self.is_shared = (
             bool(batch.pending)

@@ -8,6 +8,8 @@ from contextlib import suppress
 from time import monotonic
 from typing import Any, TypeVar
 
+from django.db.transaction import TransactionManagementError
+
 from jobs import db
 from jobs.declare.handlers import Handler
 from jobs.errors import Interrupted
@@ -47,8 +49,15 @@ class Batch:
         self.slot: Slot = memoryview(bytearray(24)).cast("d")
         self.thread_id = 0
         self.database = db.connection()
+        # In a test's transaction, which nothing here may end.
+        self.is_inline = False
         self.interrupting = threading.Lock()
         self._interrupted: RunningJob | None = None
+
+    def begin(self) -> None:
+        """On the thread that will run it."""
+        self.thread_id, self.database = threading.get_ident(), db.connection()
+        self.is_inline = self.database.in_atomic_block
 
     def next_job(self) -> RunningJob | None:
         try:
@@ -101,6 +110,9 @@ class Batch:
         running.reset(token)
         slot[JOB] = slot[EXCUSED] = 0
         job.seconds = monotonic() - started
+        if db.is_left_open(self.database) and not (handler.options.atomic or self.is_inline):
+            db.discard_connections()
+            error = error or TransactionManagementError("The handler left a transaction open.")
         return value, error
 
     def tell(self, job: RunningJob, stop: Stop, *, within: float = UNWINDING + 1) -> None:

@@ -1,6 +1,5 @@
 """From a claimed job to its outcome: the one place where handlers are looked up and called."""
 
-import threading
 from time import monotonic
 from typing import Any
 
@@ -14,7 +13,7 @@ from jobs.run.outcomes import Outcome
 
 def run(batch: Batch) -> None:
     """Run the batch's jobs on this thread, until none is left or the batch is closed."""
-    batch.thread_id = threading.get_ident()
+    batch.begin()
     handlers = registry.handlers
     while job := batch.next_job():
         handler = handlers[job.handler]

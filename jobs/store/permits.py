@@ -25,4 +25,6 @@ FROM used
 def take(name: str, rate: Rate) -> float:
     """Take a permit and return 0, or return the seconds until one may be free."""
     scope = f"@{label(name, 'name of the limit')}"
-    return float(db.query(_TAKE, scope=scope, count=rate.count, period=rate.period + MARGIN)[0][0])
+    return float(
+        db.query_at_once(_TAKE, scope=scope, count=rate.count, period=rate.period + MARGIN)[0][0]
+    )

@@ -21,6 +21,8 @@ MAX_TICKS_AT_ONCE = 100
 
 def fire_due(now: datetime | None = None) -> None:
     """Enqueue the ticks that are due by the database's clock, and note how earlier ones ended."""
+    if not registry.schedules:
+        return
     ours = Schedule.objects.filter(name__in=registry.schedules, is_retired=False)
     active = ours.filter(Q(next_at__lte=now or Now()) | ~Q(job_ids=[]))
     with db.transaction():

@@ -78,6 +78,8 @@ class Listener(threading.Thread):
         client = self._worker.connection
         self._loop.wake(queue)
         client.delete(bell.pending_marker(bell.own_rq_queue(queue, client).name))
+        if job := rq.get_current_job():  # Should this process die, nobody else would remove it.
+            client.expire(job.key, 86_400)
         rang_at = beat_at = monotonic()
         while monotonic() - rang_at < LINGER and not self._loop.is_stopping:
             if relay(client, self._loop, self._queues):

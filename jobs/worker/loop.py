@@ -74,7 +74,6 @@ class Loop:
         hooks.load()
         while not self.is_stopping or self._is_busy() or self._needs_advance:
             began = self.board.header[PULSE] = monotonic()
-            self.database = db.connection()
             self._turn()
             if self._trouble.failed_at >= began:
                 self._needs_advance = False  # The next look finds it again.

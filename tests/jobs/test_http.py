@@ -4,6 +4,7 @@ from urllib.parse import parse_qsl
 
 import httpx
 import pytest
+from django.db import transaction
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -111,3 +112,14 @@ def test_a_spent_limit_lets_go_of_the_worker(service):
             client.get("/200")
 
     assert wait.value.seconds == pytest.approx(3600, abs=30)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_request_counts_even_if_its_transaction_rolls_back(service):
+    with http.Client(base_url=service, limit=("api", "1/h")) as client:
+        with transaction.atomic():
+            client.get("/200")
+            transaction.set_rollback(True)
+
+        with pytest.raises(jobs.RetryLater):
+            client.get("/200")

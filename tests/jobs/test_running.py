@@ -3,6 +3,7 @@ import logging
 from contextlib import contextmanager
 
 import pytest
+from django.db import transaction
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -10,10 +11,11 @@ import jobs
 from jobs.declare import registry
 from jobs.declare.options import exponential
 from jobs.logs import JsonFormatter
-from jobs.models import Job
+from jobs.models import Job, Outbox
 from jobs.states import Stage
-from jobs.store import cancellation, recover
+from jobs.store import cancellation, declarations, outbox, recover
 from jobs.testing import run_jobs
+from tests.jobs.shop.models import Mark
 from tests.jobs.support import claim, claim_all, events, expire, finish, fresh, ids, state
 
 pytestmark = pytest.mark.django_db
@@ -286,3 +288,30 @@ def test_a_hook_runs_around_handlers_but_cannot_hide_a_failure(settings):
 
     assert state(job) == "failed"
     assert job.log_lines()[0].endswith("swallowed")
+
+
+def test_a_paused_handlers_backlog_is_moved_out_of_the_way():
+    paused, other = (jobs.handler(name=name)(lambda: 1) for name in ("paused", "other"))
+    backlog, job = paused.enqueue_many([{}] * 3), other.enqueue()
+    jobs.pause(handler=paused)
+    declarations.add_missing()
+
+    outbox.park(["default"])
+
+    assert [row.pk for row in Outbox.objects.filter(stage=Stage.READY)] == [job.pk]
+    jobs.resume(handler=paused)
+    assert [ran.pk for ran in run_jobs()] == [*backlog, job.pk]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_handler_that_leaves_a_transaction_open_fails_alone():
+    @jobs.handler(max_attempts=1)
+    def write(name):
+        if name == "careless":
+            transaction.set_autocommit(False)
+        Mark.objects.create(name=name)
+
+    write.enqueue_many([{"name": "careless"}, {"name": "careful"}])
+
+    assert [job.state for job in run_jobs()] == ["failed", "succeeded"]
+    assert Mark.objects.get().name == "careful"
