@@ -115,3 +115,5 @@ TOURNAMENTS = {
 }
 
 WEBHOOKS = env.json("WEBHOOKS", default={})
+
+RELEASES = env.json("RELEASES", default={})

@@ -9,6 +9,7 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
 Seconds = Annotated[float, msgspec.Meta(gt=0)]
+Rate = Annotated[str, msgspec.Meta(pattern=r"^[1-9][0-9]*/[smh]$")]
 LONGEST_BUILD = 6 * 3600
 
 
@@ -26,11 +27,11 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="
     builds: dict[str, Build] = {}
     on_change: str = ""
     apple_url: str = "https://api.appstoreconnect.apple.com"
-    apple_rate: str = "3400/h"
+    apple_rate: Rate = "3400/h"
     apple_read_every: Seconds = 300
     play_url: str = "https://androidpublisher.googleapis.com"
     play_token_url: str = "https://oauth2.googleapis.com/token"
-    play_rate: str = "2400/m"
+    play_rate: Rate = "2400/m"
     play_read_every: Seconds = 900
 
     @property

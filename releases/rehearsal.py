@@ -18,7 +18,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from jobs.testing.server import serve
@@ -28,13 +28,13 @@ from releases.models import App, Rehearsal, Release, Submission
 from releases.standin import StandIn, brands
 from releases.standin import faults as known_faults
 from releases.standin.apple import history
-from releases.states import WORKING, State
+from releases.states import WORKING, Platform, State
 
 QUEUE = stage.REHEARSAL
 VERSION = history.NEXT
 MAX_APPS = 5000
 # These play out after the store has confirmed, so only the reconciler can meet them.
-LATE_FAULTS = {"withdrawn_looks_complete", "track_hides_review"}
+LATE_FAULTS = {"withdrawn_looks_complete": Platform.IOS, "track_hides_review": Platform.ANDROID}
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,23 +81,18 @@ class Fleet:
         """Whether nothing more will happen. Each call also plays the reconciler and the clock."""
         self.stand_in.next_day()
         reconciling.notice_broken_jobs(self.submissions)
-        late = [slug for slug, faults in self._faults.items() if faults & LATE_FAULTS]
-        pending = [
-            one.pk
-            for one in self.submissions.filter(
-                release__app__slug__in=late, state=State.IN_REVIEW
-            ).select_related("release__app")
-            if ("withdrawn_looks_complete" if one.is_ios else "track_hides_review")
-            in self._faults[one.app.slug]
-        ]
-        due = self.submissions.filter(pk__in=pending, next_read_at__lte=timezone.now())
-        reconciling.read_now(due)
-        return not pending and not self._is_working()
+        late = Q(pk__in=[])
+        for fault, platform in LATE_FAULTS.items():
+            slugs = [slug for slug, faults in self._faults.items() if fault in faults]
+            late |= Q(release__app__slug__in=slugs, platform=platform)
+        pending = self.submissions.filter(late, state=State.IN_REVIEW)
+        reconciling.read_now(pending.filter(next_read_at__lte=timezone.now()))
+        return not self._is_working() and not pending.exists()
 
     def wait(self, timeout: float, on_tick: Callable[[], object] = lambda: None) -> bool:
         """False if time ran out first."""
         deadline = time.monotonic() + timeout
-        # Twice over, since a submission may be confirmed between the queries of one call.
+        # Twice, since a job may end between the queries of the first call.
         while not (self.is_settled() and self.is_settled()):
             if time.monotonic() > deadline:
                 return False
@@ -148,7 +143,7 @@ def rehearsing(
     name: str = "rehearsal", *, lifetime: timedelta = timedelta(hours=1)
 ) -> Iterator[Fleet]:
     """Run a stand-in. If this process dies, the reconciler clears up after `lifetime`."""
-    with tempfile.TemporaryDirectory(prefix="rehearsal-", ignore_cleanup_errors=True) as folder:
+    with tempfile.TemporaryDirectory(prefix=Rehearsal.FOLDER_PREFIX) as folder:
         stand_in = StandIn(Path(folder))
         with serve(stand_in) as url:
             row = Rehearsal.objects.create(

@@ -121,7 +121,14 @@ def _prepare(app: App, request: Request) -> Started:
             # Both would rename the one version that Apple lets us edit.
             raise NotAllowed(f"{other} is still {other.state}. Wait for it, or cancel it.")
     release = next((one.release for one in same if one.release.state not in CLOSED), None)
-    return Started(release, planning.plan(app, request.version, platforms, request.source))
+    parts = planning.plan(app, request.version, platforms, request.source)
+    for part in parts:
+        if part.platform == Platform.ANDROID and request.option("manual_release", app):
+            part.warnings.append(
+                "Manual release holds only iOS. Google publishes on approval, unless managed "
+                "publishing is on in the Play Console."
+            )
+    return Started(release, parts)
 
 
 def _history(app: App) -> list[Submission]:

@@ -1,9 +1,14 @@
 """releases import, check and rehearse."""
 
 import argparse
+import contextlib
 import dataclasses
+import signal
+import sys
 import textwrap
+import threading
 import time
+from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
 
@@ -75,6 +80,7 @@ class Preparing(ReleasesCommand):
             raise CommandError("--timeout must be more than 0 seconds and at most a day.")
         began = time.monotonic()
         with (
+            _exiting_on_sigterm(),
             rehearsal.rehearsing(lifetime=timedelta(seconds=timeout, minutes=30)) as stage,
             jobs.workers([rehearsal.QUEUE]),
         ):
@@ -101,3 +107,13 @@ class Preparing(ReleasesCommand):
         self.report({"apps": counts}, text)
         if defects := [f"{one.app}: {one.defect}" for one in outcomes if one.defect]:
             raise CommandError("\n".join(defects))
+
+
+@contextlib.contextmanager
+def _exiting_on_sigterm() -> Iterator[None]:
+    """So that a rehearsal which CI stops still removes its rows."""
+    with contextlib.ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            before = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+            stack.callback(signal.signal, signal.SIGTERM, before)
+        yield

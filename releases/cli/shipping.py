@@ -71,7 +71,7 @@ class Shipping(ReleasesCommand):
         if options.apps:
             everything = everything.filter(app__in=arguments.named_apps(options.apps))
         reconciling.notice_broken_jobs(Submission.objects.filter(release__in=everything))
-        shown = everything if options.history else everything.open() | everything.latest_per_app()
+        shown = everything if options.history else everything.current()
         releases = list(shown.for_display())
         text = display.status(releases) if releases else "No releases yet. Try `releases start`."
         self.report({"releases": list(map(display.document, releases))}, text)

@@ -89,8 +89,8 @@ def _first_that_allows(app: App, version: str | None, act: Callable[[Release], o
                 refusals.append(refusal)
             else:
                 return release
-    raise (
-        refusals[0]
-        if refusals
-        else NotAllowed(f"It has no open release of {version or 'any version'}.")
+    if refusals:
+        raise refusals[0]
+    raise NotAllowed(
+        f"It has no open release of {version}." if version else "It has no open release."
     )

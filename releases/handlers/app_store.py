@@ -34,7 +34,7 @@ def write_text(submission: Submission) -> str:
     password = metadata.demo_password(submission.app) if wanted.get("has_password") else ""
     if written := text.sync(store, version, wanted, password):
         record.tell(submission, f"Wrote {'; '.join(written)}.")
-    return f"{len(written)} writes to the App Store."
+    return "The App Store has the text."
 
 
 @stage(APP_STORE, timeout=timedelta(hours=3))

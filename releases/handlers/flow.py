@@ -84,7 +84,8 @@ def promote(release_id: int) -> str | jobs.NothingToDo:
         with contextlib.suppress(Obsolete), record.changing(load_own(submission_id)) as latest:
             if steps.promote(latest):
                 submit = app_store.submit_ios if latest.is_ios else google_play.submit_android
-                submit.enqueue(latest.app, latest.pk, key=f"{release_id} in flow {latest.flow_id}")
+                key = f"{latest.release} (flow {latest.flow_id})"
+                submit.enqueue(latest.app, latest.pk, key=key, after=[jobs.current().id])
                 promoted.append(latest.store)
     if not promoted:
         return jobs.NothingToDo("The release has moved on.")

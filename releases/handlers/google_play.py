@@ -89,7 +89,8 @@ def _fill_and_commit(edit: Edit, submission: Submission, artifact: Artifact) -> 
     if changes:
         publish.write(edit, release.track, changes)
         _commit(edit, submission)
-        done = f"Committed bundle {code} with {len(changes.get('listings', []))} changed listings."
+        languages = ", ".join(listing["language"] for listing in changes.get("listings", []))
+        done = f"Committed bundle {code}, with {languages or 'no'} listing changes."
     else:
         edit.discard()
         steps.mark_sent(submission)

@@ -1,7 +1,9 @@
 """Looks after every open release, once a minute."""
 
+import shutil
 from collections.abc import Iterable
 from datetime import timedelta
+from pathlib import Path
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -81,12 +83,15 @@ def notice_broken_jobs(submissions: QuerySet[Submission]) -> int:
 
 def remove_rehearsal(rehearsal: Rehearsal) -> None:
     """Delete its apps and releases, and their jobs, so that no drill is left as a failure."""
+    Rehearsal.objects.filter(pk=rehearsal.pk).update(expires_at=timezone.now())  # Stops its jobs.
     releases = Release.objects.filter(app__rehearsal=rehearsal)
     own = Job.objects.filter(queue=REHEARSAL)
     submission_ids = list(releases.values_list("submissions", flat=True))
     flow_ids = [one for ids in releases.values_list("flow_ids", flat=True) for one in ids]
     own.filter(Q(flow_id__in=flow_ids) | Q(arguments__submission_id__in=submission_ids)).delete()
     rehearsal.delete()
+    if Path(rehearsal.folder).name.startswith(Rehearsal.FOLDER_PREFIX):
+        shutil.rmtree(rehearsal.folder, ignore_errors=True)
 
 
 def _stop_if_broken(submission: Submission) -> bool:

@@ -85,7 +85,7 @@ class Stage:
         return register
 
     def enqueue(
-        self, app: App, row_id: int, *, key: str | None = None, after: Sequence[Job] = ()
+        self, app: App, row_id: int, *, key: str | None = None, after: Sequence[Job | int] = ()
     ) -> Job:
         group = {APP_STORE: app.bundle_id, GOOGLE_PLAY: app.package_name}.get(self.queue)
         if app.rehearsal_id:

@@ -17,7 +17,6 @@ from releases.states import (
     CLOSED,
     FOLLOWED,
     SENT_BACK,
-    STOPPED,
     WITH_STORE,
     Doubt,
     Reading,
@@ -32,13 +31,13 @@ def confirm(submission: Submission, reading: Reading) -> bool:
     """Record a reading taken after a submit. True if it shows that the submit arrived."""
     with changing(submission) as latest:
         if latest.state != State.SUBMITTING:
-            return latest.state not in STOPPED or not latest.stopped_by
+            return True  # An earlier reading has settled it.
         latest.store_state = reading.store_state
         if _is_about_this_try(latest, reading):
             _accept(latest, reading)
             return True
         if latest.sent_at:
-            latest.note = f"Sent, but {latest.store} still says {reading.store_state}."
+            latest.note = f"Sent, but the store still says {reading.store_state}."
         return False
 
 

@@ -47,7 +47,7 @@ class Reader:
                 continue
             locale = spellings.get(name.replace("_", "-"))
             if locale is None:
-                advice = _advise(name, spellings)
+                advice = _advise(name, known)
                 self.fault(path, f"{path.name!r} is not a locale of {store}{advice}")
             elif locale in seen:
                 self.fault(path, f"the locale {locale} has two folders")
@@ -112,5 +112,4 @@ def _advise(name: str, known: Collection[str]) -> str:
     language = re.split("[-_]", name)[0]
     close = [other for other in known if other.split("-")[0] == language]
     close = close or difflib.get_close_matches(name, known, n=1, cutoff=0.7)
-    spelt = [known[other] if isinstance(known, Mapping) else other for other in close]
-    return f" (try {' or '.join(spelt)})" if spelt else ""
+    return f" (try {' or '.join(close)})" if close else ""

@@ -17,6 +17,8 @@ REHEARSAL_PACE = 0.005  # A rehearsal waits this share of the time that a real r
 class Rehearsal(models.Model):
     """A running stand-in for both stores. Its apps can reach that stand-in and nothing else."""
 
+    FOLDER_PREFIX = "rehearsal-"
+
     name = models.CharField(max_length=50)
     port = models.PositiveIntegerField()  # On loopback; no row holds a host.
     folder = models.CharField(max_length=1000)  # Throwaway keys, metadata and artifacts.

@@ -12,9 +12,10 @@ class ReleaseQuerySet(models.QuerySet["Release"]):
     def open(self) -> Self:
         return self.exclude(state__in=CLOSED)
 
-    def latest_per_app(self) -> Self:
-        latest = self.order_by("app", "-pk").distinct("app")
-        return self.filter(pk__in=latest.values("pk"))
+    def current(self) -> Self:
+        """Those that are open, and each app's latest."""
+        latest = self.order_by("app_id", "-pk").distinct("app_id")
+        return self.filter(~Q(state__in=CLOSED) | Q(pk__in=latest.values("pk")))
 
     def for_display(self) -> Self:
         related = self.select_related("app__rehearsal")
@@ -152,3 +153,12 @@ class Event(models.Model):
 
     def __str__(self) -> str:
         return self.message
+
+
+class Fleet(Release):
+    """Only there to give the fleet's page a line in admin's index."""
+
+    class Meta:
+        proxy = True
+        default_permissions = ()
+        verbose_name_plural = "fleet"

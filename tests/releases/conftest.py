@@ -3,6 +3,7 @@ import io
 import json
 import os
 
+import psutil
 import pytest
 from django.core.management import call_command
 
@@ -144,6 +145,13 @@ def world(db, settings, tmp_path):
         yield world
     for request, reply in world.traffic:
         contracts.validate(request, reply)
+
+
+def has_ended(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def releases(*arguments):
