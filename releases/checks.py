@@ -1,3 +1,4 @@
+import inspect
 from typing import Any
 
 from django.core import checks
@@ -15,8 +16,8 @@ def check_settings(**kwargs: Any) -> list[checks.CheckMessage]:
         return [checks.Error(str(error), hint=hint, id="releases.E001")]
     try:
         if on_change:
-            jobs.find_handler(on_change)
-    except LookupError as error:
-        hint = 'RELEASES["ON_CHANGE"] takes the name of a job handler.'
+            inspect.signature(jobs.find_handler(on_change)).bind(change={})
+    except (LookupError, TypeError) as error:
+        hint = 'RELEASES["ON_CHANGE"] names a job handler whose one argument is `change: dict`.'
         return [checks.Error(str(error), hint=hint, id="releases.E002")]
     return []

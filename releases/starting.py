@@ -1,7 +1,7 @@
 """Starts a version of an app on its way to review, once."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from django.db import transaction
@@ -106,6 +106,13 @@ def stored_files(app: App, parts: Sequence[Part]) -> Iterator[dict[Platform, sto
             storage.storage_of(app).delete(stored["artifact"])
 
 
+def require_turn(app: App, platforms: Collection[str]) -> None:
+    """One version at a time goes to a store. Two would fight over its one editable version."""
+    busy = Submission.objects.with_app().filter(release__app=app, platform__in=platforms)
+    if other := busy.filter(state__in=WORKING | {State.CANCELLING}).first():
+        raise NotAllowed(f"{other} is still {other.state}. Wait for it, or cancel it.")
+
+
 def _prepare(app: App, request: Request) -> Started:
     wanted = [one for one in app.platforms if request.platform in (None, one)]
     if not wanted:
@@ -116,10 +123,7 @@ def _prepare(app: App, request: Request) -> Started:
     platforms = [one for one in wanted if one not in {started.platform for started in done}]
     if not platforms:
         return Started(done[-1].release, [])
-    for other in history:
-        if other.platform in platforms and other.state in WORKING | {State.CANCELLING}:
-            # Both would rename the one version that Apple lets us edit.
-            raise NotAllowed(f"{other} is still {other.state}. Wait for it, or cancel it.")
+    require_turn(app, platforms)
     release = next((one.release for one in same if one.release.state not in CLOSED), None)
     parts = planning.plan(app, request.version, platforms, request.source)
     for part in parts:

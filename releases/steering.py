@@ -43,6 +43,7 @@ def retry(
     record.lock(release.app_id)
     reconciling.notice_broken_jobs(release.submissions.all())
     chosen = _choose(release, platform, CAN_RETRY, "retry")
+    starting.require_turn(release.app, [one.platform for one in chosen])
     if replace_rejected:
         Release.objects.filter(pk=release.pk).update(replace_rejected=True)
     parts = [
@@ -75,6 +76,7 @@ def resubmit(
 
     def plan() -> tuple[list[Submission], list[planning.Part]]:
         chosen = _choose(release, platform, CAN_RESUBMIT, "resubmit")
+        starting.require_turn(app, [one.platform for one in chosen])
         if build is None:
             numbers = [(Platform(one.platform), one.build_number) for one in chosen]
             return chosen, [planning.plan_text(app, *pair) for pair in numbers]

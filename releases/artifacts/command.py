@@ -19,7 +19,7 @@ from releases.errors import BadInput
 
 # What toolchains need to find themselves. Everything else of the worker's stays with the worker.
 INHERITED = (
-    *("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL"),
+    *("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TMPDIR"),
     *("JAVA_HOME", "ANDROID_HOME", "ANDROID_SDK_ROOT", "DEVELOPER_DIR"),
 )
 GRACE_SECONDS = 2

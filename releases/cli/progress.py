@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Collection
 
 from django.db.models import Q
-from django.utils import timezone
 
 import jobs
 from jobs.cli import printable
@@ -67,4 +66,4 @@ class Progress:
             self._line(text)
 
     def _line(self, text: str) -> None:
-        self._say(printable(f"{timezone.localtime():%H:%M:%S} {text}"))
+        self._say(printable(f"{time.strftime('%H:%M:%S')} {text}"))

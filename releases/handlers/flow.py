@@ -72,7 +72,9 @@ def sync_metadata(release_id: int) -> str | jobs.NothingToDo:
             if submission.is_ios:
                 said.append(app_store.write_text(submission))
             else:
-                review.check_access(connect.play(submission.app), submission.release.track)
+                # A step, so that waiting for Apple does not use up Google's few reads.
+                store, track = connect.play(submission.app), submission.release.track
+                jobs.current().step("Google Play", review.check_access, store, track)
                 said.append("Google Play accepts the credentials.")
     return " ".join(said) or jobs.NothingToDo("The release has moved on.")
 

@@ -40,7 +40,7 @@ def steer_ios(submission_id: int) -> str:
 @stage(GOOGLE_PLAY, priority=10)
 def steer_android(submission_id: int) -> str:
     with _steering(submission_id) as (submission, action):
-        google_play.leave_open_edit_alone(submission)
+        google_play.leave_open_edit_alone(submission, ask_every=timedelta(seconds=30))
         store, track = connect.play(submission.app), submission.release.track
         publish.steer(store, track, submission.build_number, action, submission.wanted_percent)
         return f"Asked Google Play to {action}."

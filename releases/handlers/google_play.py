@@ -50,11 +50,11 @@ def read(submission: Submission) -> Reading:
     reading = review.read(store, release.track, release.version, submission.build_number)
     if reading.verdict != State.LIVE:
         return reading
-    leave_open_edit_alone(submission)
+    leave_open_edit_alone(submission, ask_every=timedelta(minutes=10))
     return review.read_rollout(store, release.track, reading)
 
 
-def leave_open_edit_alone(submission: Submission) -> None:
+def leave_open_edit_alone(submission: Submission, *, ask_every: timedelta) -> None:
     """The queue lets one job run at a time, but a waiting job keeps its edit between runs."""
     others = Submission.objects.filter(
         release__app=submission.app,
@@ -66,7 +66,7 @@ def leave_open_edit_alone(submission: Submission) -> None:
         raise NotYet(
             f"Waiting for the edit of {other.release.version}. If this is urgent, cancel that "
             "release or use the Play Console.",
-            every=timedelta(minutes=1),
+            every=ask_every,
         )
 
 

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from releases.lifecycle import steps
 from releases.lifecycle.record import (
     DOUBTS_BEFORE_ACTING,
     changing,
@@ -97,6 +98,8 @@ def _act_on_doubt(submission: Submission, reading: Reading) -> bool:
     elif submission.state == State.CANCELLING:
         if not _may_yet_appear(submission):
             move(submission, State.CANCELLED, f"{said}, so there is nothing to withdraw.")
+    elif submission.state in SENT_BACK and (later := _successor(submission)):
+        steps.supersede(submission, later.release.version)
     elif submission.state in WITH_STORE:
         if reading.verdict == Doubt.ABSENT:
             why = "It was taken out of review in the store's console. Resubmit or cancel."
@@ -107,6 +110,12 @@ def _act_on_doubt(submission: Submission, reading: Reading) -> bool:
             why = "Apple keeps dropping the submission. Submit it in App Store Connect."
             move(submission, State.NEEDS_PERSON, why, attention=why)
     return False
+
+
+def _successor(submission: Submission) -> Submission | None:
+    """A later version that was started while this one was in review, and has its place now."""
+    later = Submission.objects.filter(release__app=submission.app, pk__gt=submission.pk)
+    return later.filter(platform=submission.platform, state__in=WITH_STORE).first()
 
 
 def _may_yet_appear(submission: Submission) -> bool:

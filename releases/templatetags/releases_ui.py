@@ -1,3 +1,5 @@
+from typing import Literal
+
 from django import template
 from django.utils.safestring import SafeString
 
@@ -6,7 +8,8 @@ from releases.states import State
 
 register = template.Library()
 
-TONES = {
+Tone = Literal["good", "bad", "warn", "busy", "idle", "off"]
+TONES: dict[State, Tone] = {
     State.FAILED: "bad",
     State.NEEDS_PERSON: "warn",
     State.REJECTED: "bad",
@@ -25,7 +28,7 @@ TONES = {
 
 
 @register.filter
-def tone(state: str) -> str:
+def tone(state: str) -> Tone:
     return TONES[State(state)]
 
 

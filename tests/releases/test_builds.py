@@ -109,6 +109,7 @@ def test_an_artifact_that_this_machine_cannot_see_names_the_setting(world):
         ({"BUILD": {}}, "unknown field `BUILD`"),
         ({"APPLE_RATE": "fast"}, "APPLE_RATE"),
         ({"ON_CHANGE": "shop.missing"}, "shop.missing"),
+        ({"ON_CHANGE": "releases.reconcile"}, "argument 'change'"),
     ],
 )
 def test_a_bad_setting_stops_start_up(settings, given, said):

@@ -184,3 +184,20 @@ def test_a_new_version_supersedes_a_rejected_one(world):
 
     first.refresh_from_db()
     assert (first.state, acme.release.state) == ("superseded", "in_review")
+
+
+def test_two_versions_take_turns_at_apples_one_editable_version(world):
+    acme = world.ios_brand()
+    first = acme.ship()
+    acme.artifacts("1.7.6", "43")
+    assert "1.7.5 is WAITING_FOR_REVIEW" in acme.ship("1.7.6").submissions.get().attention
+    acme.apple.reject()
+    world.reconcile()
+
+    steering.retry(acme.release, replace_rejected=True)
+    with pytest.raises(NotAllowed, match="is still building"):
+        steering.resubmit(first, build=None)
+    world.reconcile(times=4)
+
+    first.refresh_from_db()
+    assert (first.state, acme.release.state) == ("superseded", "in_review")

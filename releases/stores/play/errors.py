@@ -52,8 +52,9 @@ EDIT_LOST = (
     "already been successfully committed",
     "editalreadycommitted",
 )
-BAD_BUNDLE = ("existing users to upgrade", "wrong package name", "not signed", "not a valid zip")
+BAD_BUNDLE = ("wrong package name", "not signed", "not a valid zip")
 ONLY_A_PERSON = {
+    "existing users to upgrade": "Resubmit with a --build-number above the highest in Play.",
     "draft app": "The first release of an app must be sent from the Play Console.",
     "package not found": "Check package_name, and upload the first bundle in the Play Console.",
     "does not have permission": "Invite the service account to this app in the Play Console.",

@@ -28,7 +28,7 @@ def upload(edit: Edit, artifact: Artifact, version_code: str) -> None:
         holder = "another bundle" if held else "an earlier upload"
         raise NeedsPerson(
             f"Google Play says that version code {version_code} is used by {holder}. Resubmit "
-            "with a new build, which takes a new build number."
+            "with a new build number, above the highest in the Play Console."
         )
 
 
