@@ -76,6 +76,7 @@ def run(scenario: Scenario, postgres: Postgres, redis: Redis) -> Results:
             "DATABASE_URL": postgres.url_of("scenario"),
             "BENCH_MODULE": scenario.function.__module__,
             "BENCH_FOLDER": folder,
+            "BENCH_TALLY": folder,
             "BENCH_ONLY_JOBS": "1" if scenario.only_jobs else "",
         }
         command = [sys.executable, "-m", "benchmarks.run_one", scenario.name]

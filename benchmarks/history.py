@@ -17,7 +17,9 @@ def store_history(*, finished: int, future: int = 0, age: timedelta = timedelta(
     model = empty.enqueue(number=0)
     testing.run_jobs()
     then = timezone.now() - age
-    Job.objects.filter(pk=model.pk).update(created_at=then, due_at=then, finished_at=then)
+    succeeded = Job.objects.filter(pk=model.pk, state="succeeded")
+    if not succeeded.update(created_at=then, due_at=then, finished_at=then):
+        raise RuntimeError("The job to be copied did not succeed.")
     table = Job._meta.db_table
     names = [field.column for field in Job._meta.concrete_fields if not field.primary_key]
     columns = ", ".join(connection.ops.quote_name(str(name)) for name in names)
