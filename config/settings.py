@@ -107,7 +107,12 @@ TIME_ZONE = env.str("TIME_ZONE", default="UTC")
 STATIC_URL = "static/"
 WHITENOISE_USE_FINDERS = True
 
-JOBS = {"SECRETS_DIR": env.str("SECRETS_DIR", default=None)}
+JOBS = {
+    "SECRETS_DIR": env.str("SECRETS_DIR", default=None),
+    "METRICS_TOKEN": env.str("METRICS_TOKEN", default=""),
+    "HEARTBEAT_URL": env.str("HEARTBEAT_URL", default=""),
+    "TRACING": env.bool("TRACING", default=False),
+}
 
 TOURNAMENTS = {
     name: env.str(f"TOURNAMENTS_{name}", default=None)

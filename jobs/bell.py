@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 from django.conf import settings
 
 from jobs import db
+from jobs.declare import registry
 
 if TYPE_CHECKING:
     import rq
@@ -51,6 +52,22 @@ def connect(server: str) -> "Redis":
     options = client.connection_pool.connection_kwargs
     options["socket_timeout"] = options.get("socket_timeout") or 5
     return client
+
+
+def answers() -> bool:
+    """Whether every Redis that carries a bell answers within a second."""
+    from redis.backoff import NoBackoff
+    from redis.retry import Retry
+
+    hurry = {"socket_timeout": 1, "socket_connect_timeout": 1, "retry": Retry(NoBackoff(), 0)}
+    try:
+        for server in {server_of(queue) for queue in registry.queue_names()}:
+            with connect(server) as client:
+                client.connection_pool.connection_kwargs.update(hurry)
+                client.ping()
+    except Exception:
+        return False
+    return True
 
 
 def token_list(queue: str) -> str:

@@ -1,6 +1,8 @@
 """Mistakes that `manage.py check` and `jobs worker` refuse, so that a host's CI catches them."""
 
+import re
 from collections.abc import Iterator
+from importlib import import_module
 from typing import Any
 
 from django.apps import apps
@@ -49,6 +51,10 @@ def _of_the_dict() -> Iterator[str]:
             elif name == "AROUND":
                 for path in value:
                     import_string(path)
+            elif name == "TRACING" and value:
+                import_module("opentelemetry.trace")
+            elif name == "HEARTBEAT_URL" and value and not re.fullmatch(r"https?://[!-~]+", value):
+                yield 'JOBS["HEARTBEAT_URL"] must be an http:// or https:// address.'
             elif type(conf.DEFAULTS[name]) is int and not (isinstance(value, int) and value > 0):
                 yield f'JOBS["{name}"] must be a whole number from 1 up, not {value!r}.'
         except (ImportError, ValueError) as error:

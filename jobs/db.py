@@ -2,18 +2,20 @@
 
 import os
 import socket
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import psycopg
 from django.db import InterfaceError, OperationalError, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.transaction import Atomic
+from django.db.transaction import Atomic, non_atomic_requests
 from django.db.transaction import atomic as django_atomic
 from psycopg.pq import TransactionStatus
 
 from jobs.conf import setting
+
+View = TypeVar("View", bound=Callable[..., Any])
 
 # A queue's tables swing between empty and huge faster than their statistics follow, and every
 # statement of the engine is meant to walk an index.
@@ -73,6 +75,13 @@ def tuned_query(sql: str, /, **parameters: object) -> list[Any]:
 
 def atomic(*, savepoint: bool = True) -> Atomic:
     return django_atomic(using=alias(), savepoint=savepoint)
+
+
+def non_atomic(view: View) -> View:
+    """Exempt a view from ATOMIC_REQUESTS, so that its queries are tuned and its batches commit."""
+    for name in connections:
+        view = non_atomic_requests(name)(view)
+    return view
 
 
 @contextmanager

@@ -7,12 +7,17 @@ from typing import Literal
 
 from django.utils import timezone
 
-from jobs import conf, db
+from jobs import bell, conf, db
 from jobs.models import Pause, Schedule, Worker
-from jobs.operate import report
+from jobs.operate import failures, report
 from jobs.operate.report import QueueStatus
+from jobs.operate.runs import Period, Runs
 from jobs.states import Stage
 from jobs.values import in_words
+
+# A handler is failing if, in so many minutes, it had so many errors and fewer successes.
+FAILING_MINUTES = 15
+FAILING_ERRORS = 5
 
 # Workers take what they know, so jobs that nobody knows gather at the front of a queue.
 _UNKNOWN = f"""
@@ -39,8 +44,22 @@ class Problem:
     severity: Literal["error", "warning"] = "error"
 
 
-def problems(queues: list[QueueStatus] | None = None) -> list[Problem]:
-    """Errors first."""
+def examine() -> list[Problem]:
+    """`problems`, of which a database that is away is one."""
+    try:
+        return problems()
+    except db.TRANSIENT as error:
+        return [Problem("database", "", f"The database did not answer. {error}")]
+
+
+def is_healthy(found: Iterable[Problem]) -> bool:
+    return all(problem.severity != "error" for problem in found)
+
+
+def problems(
+    queues: list[QueueStatus] | None = None, groups: list[failures.Group] | None = None
+) -> list[Problem]:
+    """Errors first. A caller that has read the queues or the failures passes them in."""
     workers = list(Worker.objects.live())
     pauses = list(Pause.objects.all())
     paused_handlers = [pause.handler for pause in pauses if pause.handler]
@@ -51,7 +70,9 @@ def problems(queues: list[QueueStatus] | None = None) -> list[Problem]:
         for problem in _of_queue(queue, workers, paused_handlers)
     ]
     found += _of_schedules(timezone.now())
+    found += _of_failures(failures.groups() if groups is None else groups)
     found += _of_workers(workers)
+    found += _of_redis(workers)
     for pause in pauses:
         message = f"{str(pause)[0].upper()}{str(pause)[1:]} is paused. {pause.reason}".strip()
         found.append(Problem("paused", pause.queue or pause.handler, message, "warning"))
@@ -69,9 +90,8 @@ def _of_queue(queue: QueueStatus, workers: list[Worker], paused: list[str]) -> I
     name, oldest = queue.name, queue.oldest_due
     if not queue.workers and (queue.due or queue.running):
         count = queue.due + queue.running
-        yield Problem(
-            "no-worker", name, f"No worker serves the queue {name}, where {count:,} wait."
-        )
+        waiting = "1 job waits" if count == 1 else f"{count:,} jobs wait"
+        yield Problem("no-worker", name, f"No worker serves the queue {name}, where {waiting}.")
     elif queue.due:
         known = {handler for one in workers if name in one.queues for handler in one.handlers}
         for _, handler in unknown_handlers([name], [*known, *paused]):
@@ -116,7 +136,34 @@ def _of_workers(workers: list[Worker]) -> Iterator[Problem]:
             message = f"Workers differ in their {what}. Outside a deploy, restart the old ones."
             yield Problem("workers-differ", what, message, "warning")
             break
+
+
+def _of_redis(workers: list[Worker]) -> Iterator[Problem]:
     settled = timezone.now() - timedelta(seconds=10)
     if deaf := [one for one in workers if not one.hears_redis and one.started_at < settled]:
         message = f"{len(deaf)} of {len(workers)} workers cannot reach Redis, and poll instead."
         yield Problem("redis-away", "redis", message, "warning")
+    elif not bell.answers():
+        message = "Redis does not answer. No job is lost, but each starts a moment later."
+        yield Problem("redis-away", "redis", message, "warning")
+
+
+def _of_failures(groups: list[failures.Group]) -> Iterator[Problem]:
+    """Jobs that gave up are a warning. A handler most of whose runs fail just now is an error."""
+    lately = Period.last(FAILING_MINUTES).totals("handler") if groups else {}
+    for handler in dict.fromkeys(group.cause.handler for group in groups):
+        own = [group for group in groups if group.cause.handler == handler]
+        runs, given_up = lately.get(handler, Runs()), sum(group.given_up for group in own)
+        is_failing = runs.errors >= FAILING_ERRORS and runs.errors > runs.fine
+        more = "+" if any(group.given_up >= failures.CAP for group in own) else ""
+        count = f"{given_up:,}{more} {'job' if given_up == 1 else 'jobs'}"
+        if is_failing:
+            message = (
+                f"{handler} is failing: {runs.errors:,} of its {runs.count:,} runs in the last"
+                f" {FAILING_MINUTES} min{f', and {count} gave up' if given_up else ''}."
+            )
+            yield Problem("failing", handler, message)
+        elif given_up:
+            last = in_words(timezone.now() - max(group.last_at for group in own if group.given_up))
+            message = f"{count} of {handler} gave up. The last error was {last} ago."
+            yield Problem("failing", handler, message, "warning")

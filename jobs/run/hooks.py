@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from django.utils.module_loading import import_string
 
-from jobs import conf
+from jobs import conf, tracing
 from jobs.run.job import RunningJob
 
 R = TypeVar("R")
@@ -16,6 +16,8 @@ around: list[Callable[[RunningJob], AbstractContextManager[Any]]] = []
 
 def load() -> None:
     around[:] = map(import_string, conf.setting("AROUND"))
+    if conf.setting("TRACING"):
+        around.insert(0, tracing.span)
 
 
 def call(job: RunningJob, function: Callable[[], R]) -> R:

@@ -7,6 +7,7 @@ import threading
 from dataclasses import dataclass
 from time import monotonic, sleep
 
+from jobs.monitoring import routines
 from jobs.worker import heartbeat
 from jobs.worker.child import Child
 from jobs.worker.process import HURRY
@@ -42,6 +43,7 @@ class Supervisor:
         self._routines = [
             Routine("reconciler", self._reconciler.turn),
             Routine("heartbeat", self._cover_for_held_up_children),
+            *routines.wanted(),
         ]
 
     def run(self) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 from django.core.management.base import CommandError
 
 import jobs
-from jobs import cli, db
+from jobs import cli
 from jobs.declare import registry
 from jobs.declare.queues import LIMITS
 from jobs.management import display, worker_options
@@ -92,11 +92,8 @@ class Command(cli.Command):
         self.report(document, display.status(document))
 
     def health(self, options: Namespace) -> None:
-        try:
-            problems = health.problems()
-        except db.TRANSIENT as error:
-            problems = [health.Problem("database", "", f"The database did not answer. {error}")]
-        is_healthy = all(problem.severity != "error" for problem in problems)
+        problems = health.examine()
+        is_healthy = health.is_healthy(problems)
         lines = [f"{problem.severity}: {problem.message}" for problem in problems]
         document = {"healthy": is_healthy, "problems": [asdict(problem) for problem in problems]}
         self.report(document, cli.printable("\n".join(lines + ["Healthy."] * is_healthy)))

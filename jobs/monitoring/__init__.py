@@ -1,0 +1,1 @@
+"""What machines ask and are told: health, metrics, alerts and the heartbeat ping."""
