@@ -9,7 +9,7 @@ BIN := $(VENV)/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 APT_INSTALL = apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes
 
-.PHONY: run test lint bench install servers browser lock
+.PHONY: run test lint bench chaos install servers browser lock
 
 run: servers
 	@exec $(BIN)/python manage.py up --demo
@@ -27,6 +27,9 @@ lint: install
 bench: servers
 	$(BIN)/python -m benchmarks $(if $(ONLY),--only $(ONLY)) $(if $(REPEATS),--repeats $(REPEATS)) \
 		$(if $(QUICK),--quick) $(ARGS)
+
+chaos: servers
+	$(BIN)/python -m chaos $(SEEDS) $(ARGS)
 
 install: $(VENV)/installed
 

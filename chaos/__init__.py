@@ -1,0 +1,1 @@
+"""The fault harness: a mixed load on real processes, faults from a seed, then an audit."""

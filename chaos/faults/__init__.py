@@ -1,0 +1,1 @@
+"""The faults. Each does its harm, undoes it, and returns False if it found nothing to harm."""

@@ -1,0 +1,92 @@
+"""Places a round of orders every second, and rolls some back. Run as a program.
+
+It forks the process that does the work, so that one which is killed is replaced at no cost.
+"""
+
+import os
+import secrets
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from random import Random
+from time import monotonic, sleep
+
+import django
+from django.db import InterfaceError, OperationalError, connection, transaction
+
+from chaos import witness
+
+DIE_AFTER_COMMIT, POISON, LEAK = signal.SIGUSR1, signal.SIGUSR2, signal.SIGHUP
+PROBES = 9
+
+_asked: set[int] = set()
+
+
+def produce(seed: int, began: float) -> None:
+    from chaos.load import orders
+    from chaos.load.models import Order
+
+    last = Order.objects.order_by("round").last()
+    number = last.round + 1 if last else 0
+    while True:
+        chance = Random(f"{seed} round {number}")
+        kinds = chance.sample(orders.ROUND, len(orders.ROUND))
+        for turn, kind in enumerate(kinds):
+            # After an outage it catches up, at three times the pace.
+            sleep(max(began + number + turn / len(kinds) - monotonic(), 0.3 / len(kinds)))
+            for request, special in [(POISON, orders.poison), (LEAK, orders.leak)]:
+                if request in _asked:
+                    place(special, number, chance)
+                    _asked.remove(request)
+            if chance.random() < 0.15:
+                place(kind, number, chance, roll_back=True)
+            place(kind, number, chance)
+        number += 1
+
+
+def place(
+    kind: Callable[[int, Random], int], round_: int, chance: Random, *, roll_back: bool = False
+) -> None:
+    from chaos.load.models import Order
+
+    order, opened = secrets.randbits(62), monotonic()
+    with transaction.atomic():
+        if DIE_AFTER_COMMIT in _asked:  # This hook comes before the one that rings the bell.
+            transaction.on_commit(partial(os.kill, os.getpid(), signal.SIGKILL))
+        Order.objects.create(id=order, kind=kind.__name__, round=round_, size=kind(order, chance))
+        transaction.set_rollback(roll_back)
+    if roll_back:
+        witness.note("rolled-back", order)
+    else:
+        witness.note("committed", order, kind.__name__, opened, monotonic())
+
+
+def keep_producing(seed: int, began: float) -> None:
+    for request in (DIE_AFTER_COMMIT, POISON, LEAK):
+        signal.signal(request, lambda number, _: _asked.add(number))
+    while child := os.fork():
+        if (status := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])) != -signal.SIGKILL:
+            sys.exit(status)
+    while True:  # Only the database may fail it. An error from Redis would end the process.
+        with suppress(OperationalError, InterfaceError):
+            produce(seed, began)
+        connection.close()
+        sleep(0.2)
+
+
+def probe() -> None:
+    from chaos.load import orders
+
+    for _ in range(PROBES):
+        place(orders.probe, 0, Random(0))
+        sleep(0.06)
+
+
+if __name__ == "__main__":
+    django.setup()
+    if sys.argv[1] == "probe":
+        probe()
+    else:
+        keep_producing(int(sys.argv[1]), float(sys.argv[2]))
