@@ -7,8 +7,8 @@ from config.settings import INSTALLED_APPS
 
 if os.environ.get("BENCH_ONLY_JOBS"):
     INSTALLED_APPS = ["django_rq", "jobs"]
-    MIDDLEWARE: list[str] = []
-    ROOT_URLCONF = None
+    MIDDLEWARE = []
+    ROOT_URLCONF = ""
 
 INSTALLED_APPS = [*INSTALLED_APPS, "benchmarks.workload"]
 TASKS = {"default": {"BACKEND": "jobs.backends.TaskBackend"}}

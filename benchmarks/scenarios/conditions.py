@@ -1,10 +1,10 @@
 """Waybill against itself, in the conditions that slow PostgreSQL queues down."""
 
+import os
 import time
 from functools import partial
 
 import psycopg
-from django.db import connection
 
 import jobs
 
@@ -42,8 +42,7 @@ def io(bench: Bench) -> None:
 @scenario("snapshot", needs=["drain"], only_jobs=True)
 def snapshot(bench: Bench) -> None:
     """One snapshot is held through all the repeats, so dead rows pile up from one to the next."""
-    options = connection.get_connection_params() | {"application_name": ONLOOKER}
-    with psycopg.connect(**options) as onlooker:
+    with psycopg.connect(os.environ["DATABASE_URL"], application_name=ONLOOKER) as onlooker:
         onlooker.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
         onlooker.execute("SELECT count(*) FROM workload_row")
         drain_empty_jobs(bench, SNAPSHOT)
