@@ -16,7 +16,7 @@ from webhooks.apple import notifications
 from webhooks.ledger.projection import Cause, project
 from webhooks.models import Change, Notification, Origin, Source, Subscription
 from webhooks.receiving import intake
-from webhooks.reconciling.rounds import reconcile
+from webhooks.reconciling.rounds import reconcile, reconcile_all
 from webhooks.testing import StandIn
 from webhooks.testing.apple import AppleApp
 
@@ -54,7 +54,7 @@ def projection(bench: Bench) -> None:
     """From stored notifications to subscription, transaction and change rows."""
     count = bench.size(600, quick=30)
     with StandIn() as stand_in, jobs.workers([queues.NOTIFICATIONS], processes=2):
-        app = stand_in.apple()
+        app = stand_in.apple(credentials="")  # So that no scheduled round joins in.
 
         def drain(count: int) -> float:
             jobs.pause(queue=queues.NOTIFICATIONS)
@@ -77,6 +77,7 @@ def reconciling(bench: Bench) -> None:
     """
     total = int(os.environ.get("BENCH_SUBSCRIPTIONS", bench.size(100_000)))
     due = max(round(total * float(os.environ.get("BENCH_DUE", "0.005"))), 5)
+    jobs.pause(handler=reconcile_all.name)
     with StandIn() as stand_in, jobs.workers([queues.NOTIFICATIONS, queues.STORES], processes=2):
         app = stand_in.apple()
         add_paid_up(app.source, total - due)
@@ -163,6 +164,7 @@ def until_idle(start: Callable[[], object]) -> float:
     started = time.perf_counter()
     start()
     ours = Job.objects.filter(queue__in=[queues.NOTIFICATIONS, queues.STORES])
+    ours = ours.exclude(handler=reconcile_all.name)
     while ours.unfinished().exists():
         time.sleep(0.02)
     seconds = time.perf_counter() - started

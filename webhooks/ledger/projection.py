@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from django.db import connection, transaction
+from django.db import transaction
 
 from webhooks import listeners
 from webhooks.ledger import differences, storage
@@ -43,8 +43,7 @@ def project(source: Source, snapshots: Sequence[Snapshot], cause: Cause) -> Outc
         return Outcome()
     keys = list(dict.fromkeys(map(_key, snapshots)))
     with transaction.atomic():
-        _lock(source, keys)
-        records = storage.load(source, keys)
+        records = storage.lock_and_load(source, keys)
         before = {key: differences.Facts.of(record) for key, record in records.items()}
         for snapshot in snapshots:
             snapshot.merge_into(records[_key(snapshot)])
@@ -62,12 +61,3 @@ def project(source: Source, snapshots: Sequence[Snapshot], cause: Cause) -> Outc
 
 def _key(snapshot: Snapshot) -> storage.Key:
     return snapshot.original_transaction_id, snapshot.environment
-
-
-def _lock(source: Source, keys: list[storage.Key]) -> None:
-    """A row lock cannot cover a row that is not there yet. Sorting keeps off deadlocks."""
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT pg_advisory_xact_lock(hashtextextended(key, %s)) FROM unnest(%s::text[]) key",
-            [source.pk, sorted(identifier for identifier, _ in keys)],
-        )

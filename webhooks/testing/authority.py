@@ -21,7 +21,7 @@ LEAF_MARKER = "1.2.840.113635.100.6.11.1"
 INTERMEDIATE_MARKER = "1.2.840.113635.100.6.2.1"
 VALID_FROM, VALID_UNTIL = datetime(2020, 1, 1, tzinfo=UTC), datetime(2049, 1, 1, tzinfo=UTC)
 # Brings a notification to about the 19 kB of a real one.
-_NOTICE = "Made by a stand-in for the App Store. Trust it in tests and nowhere else. " * 3
+_NOTICE = "Made by a stand-in for the App Store. Trust it in tests and nowhere else. " * 5
 
 
 @dataclass(frozen=True, slots=True)

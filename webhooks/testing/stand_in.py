@@ -3,6 +3,7 @@
 import contextlib
 import os
 import random
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import timedelta
@@ -18,7 +19,7 @@ from jobs.secrets import variable_for
 from jobs.testing.server import serve
 from webhooks import fields
 from webhooks.conf import STAND_IN_VARIABLE
-from webhooks.models import Kind, Source, Subscription
+from webhooks.models import Change, ChangeKind, Kind, Source, Subscription, Transaction
 from webhooks.testing import courier
 from webhooks.testing.app import ApiError, Parcel, Truth, World
 from webhooks.testing.apple import AppleApp
@@ -133,6 +134,7 @@ class StandIn:
                         if getattr(stored, name) != value
                     ]
             found += [f"{app.source} {key[0]}: unknown to the store" for key in ours]
+            found += _miscounted_payments(app.source)
         return found
 
     def _source(self, slug: str, values: dict[str, Any]) -> Source:
@@ -169,6 +171,18 @@ class StandIn:
             case ["ocsp"]:
                 return HttpResponse(self.authority.answer_ocsp(request.body))
         return HttpResponse(status=404)
+
+
+def _miscounted_payments(source: Source) -> list[str]:
+    """A host that books each `purchased` and `renewed` change must book each payment once."""
+    paid = Change.objects.filter(kind__in=[ChangeKind.PURCHASED, ChangeKind.RENEWED])
+    told, payments = (
+        Counter(
+            rows.filter(subscription__source=source).values_list("subscription", "transaction_id")
+        )
+        for rows in (paid, Transaction.objects.all())
+    )
+    return [f"{source} {key[1]}: recorded {told[key]} times" for key in payments if told[key] != 1]
 
 
 def _as_truth(row: Subscription) -> Truth:
