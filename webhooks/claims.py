@@ -2,9 +2,11 @@
 
 from uuid import UUID
 
+from django.db import transaction
+
 import jobs
 from jobs.http import Unavailable
-from webhooks import fields
+from webhooks import fields, queues
 from webhooks.apple import revocation
 from webhooks.apple.notifications import verify_transaction
 from webhooks.errors import InvalidProof, Rejected, TryAgain
@@ -14,6 +16,7 @@ from webhooks.ledger.ownership import Claim, Owner
 from webhooks.ledger.projection import Cause, Outcome, project
 from webhooks.models import Kind, Origin, Source, Subscription
 from webhooks.models.choices import STORES
+from webhooks.reconciling.rechecks import confirm_claim
 from webhooks.stores import NoAccess, Refusal, StoreTrouble
 
 MAX_PROOF_BYTES = 64 * 1024
@@ -54,7 +57,13 @@ def _at_apple(source: Source, signed_transaction: str, owner: Owner) -> Outcome:
     snapshot, chain = verify_transaction(source, signed_transaction)
     revocation.check([chain])
     ownership = Claim(snapshot.environment, snapshot.original_transaction_id, owner)
-    return project(source, [snapshot, ownership], Cause(Origin.CLAIM))
+    with transaction.atomic():
+        outcome = project(source, [snapshot, ownership], Cause(Origin.CLAIM))
+        is_new_to_us = any(not change.before for change in outcome.changes)
+        if is_new_to_us and Source.objects.reconcilable().contains(source):
+            at_store = confirm_claim.using(group=queues.group(source, snapshot.environment))
+            at_store.enqueue(outcome.subscriptions[0].pk)
+    return outcome
 
 
 def _at_google(source: Source, token: str, owner: Owner) -> Outcome:

@@ -38,13 +38,15 @@ def check_settings(**_: Any) -> list[checks.CheckMessage]:
     problems = []
     for name, value in getattr(settings, "WEBHOOKS", {}).items():
         if name not in _NAMES:
-            problems.append((f"{name} is not a setting.", f"Choose from {', '.join(_NAMES)}."))
+            problems.append((f"WEBHOOKS has no {name}.", f"Choose from {', '.join(_NAMES)}."))
         elif not _is_like(value, default := getattr(defaults, name)):
-            problems.append((f"{name} cannot be {value!r}.", f"The default is {default!r}."))
-    return [
-        checks.Error(f"In WEBHOOKS, {problem}", hint=hint, id="webhooks.E001")
-        for problem, hint in problems
-    ]
+            problems.append((f"WEBHOOKS cannot have this {name}.", f"The default is {default!r}."))
+    if getattr(settings, "JOBS", {}).get("DATABASE", "default") != "default":
+        hint = 'Remove JOBS["DATABASE"], so that a notification and its job commit together.'
+        problems.append(("webhooks needs jobs in the default database.", hint))
+    if not settings.USE_TZ:
+        problems.append(("webhooks compares the stores' times with ours.", "Set USE_TZ = True."))
+    return [checks.Error(problem, hint=hint, id="webhooks.E001") for problem, hint in problems]
 
 
 def _is_like(value: object, default: object) -> bool:

@@ -7,11 +7,12 @@ from webhooks.google.sync import acknowledge
 from webhooks.processing import process_notification
 from webhooks.reconciling.history import read_history
 from webhooks.reconciling.imports import import_batch
-from webhooks.reconciling.rechecks import recheck
+from webhooks.reconciling.rechecks import confirm_claim, recheck
 from webhooks.reconciling.rounds import reconcile_all
 
 __all__ = [
     "acknowledge",
+    "confirm_claim",
     "forward",
     "import_batch",
     "process_notification",

@@ -7,7 +7,6 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 import jobs
-from jobs.models import Job
 from webhooks import listeners, queues
 from webhooks.apple import notifications as apple
 from webhooks.apple import revocation
@@ -16,12 +15,12 @@ from webhooks.google import push
 from webhooks.google import sync as google
 from webhooks.ledger.projection import Cause, Snapshot, project
 from webhooks.models import Kind, Notification, Origin, Source
+from webhooks.models.notifications import job_key
 
 
 @jobs.handler(
     name="webhooks.process_notification",
     queue=queues.NOTIFICATIONS,
-    once_per=["original_transaction_id", "notification_uuid"],
     keep_key=0,  # The notification's own constraint stops repeats for good.
     max_attempts=15,
     timeout=180,
@@ -42,29 +41,22 @@ def process_notification(original_transaction_id: str, notification_uuid: UUID) 
     return changes
 
 
-def enqueue(source: Source, original_transaction_id: str, notification_uuid: UUID) -> Job:
+def enqueue(source: Source, original_transaction_id: str, notification_uuid: UUID) -> None:
+    once = process_notification.using(key=job_key(original_transaction_id, notification_uuid))
     if source.kind == Kind.GOOGLE:  # It calls the store, ahead of that app's imports and rechecks.
-        at_store = process_notification.using(
-            queue=queues.STORES, group=queues.group(source), priority=10
-        )
-        return at_store.enqueue(original_transaction_id, notification_uuid)
-    return process_notification.enqueue(original_transaction_id, notification_uuid)
+        once = once.using(queue=queues.STORES, group=queues.group(source), priority=10)
+    once.enqueue(original_transaction_id, notification_uuid)
 
 
 def replay(notifications: QuerySet[Notification], *, by: str = "") -> int:
     """Process these again. Handlers that already had an event do not get it twice."""
+    chosen = Notification.objects.filter(pk__in=notifications.values("pk")).with_job()
     count = 0
-    for each in notifications.select_related("source").defer("body").iterator():
-        with transaction.atomic():
-            if not (each.job_id and jobs.retry(_failed(each.job_id), by=by)):
-                job = enqueue(each.source, each.original_transaction_id, each.notification_uuid)
-                Notification.objects.filter(pk=each.pk).update(job_id=job.pk)
+    for each in chosen.select_related("source").defer("body").iterator():
+        if not (each.job_state == "failed" and each.job_id and jobs.retry(each.job_id, by=by)):
+            enqueue(each.source, each.original_transaction_id, each.notification_uuid)
         count += 1
     return count
-
-
-def _failed(job_id: int) -> QuerySet[Job]:
-    return Job.objects.filter(pk=job_id, state="failed")
 
 
 def _ask_apple(notification: Notification) -> list[Snapshot]:

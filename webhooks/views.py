@@ -4,7 +4,7 @@ import logging
 
 from django.contrib.auth.decorators import login_not_required
 from django.db import InterfaceError, InternalError, OperationalError, transaction
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse, UnreadablePostError
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
@@ -50,7 +50,10 @@ def _receive(request: HttpRequest, slug: str) -> HttpResponse:
 
 def _read_body(request: HttpRequest, source: Source) -> bytes:
     limit = MAX_STORE_BODY_BYTES if source.is_store else conf().MAX_BODY_BYTES
-    body = request.read(limit + 1)
+    try:
+        body = request.read(limit + 1)
+    except UnreadablePostError:
+        raise Rejected(Reason.MALFORMED, "The body was cut short.") from None
     if len(body) > limit:
         raise Rejected(Reason.TOO_LARGE, f"The body is larger than {limit} bytes.")
     return body

@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
 
+from django.utils import timezone
+
 import jobs
 from config.servers import Child, free_port
 from jobs.models import Job
@@ -86,10 +88,10 @@ def reconciling(bench: Bench) -> None:
             execute("ANALYZE")
             seconds = until_idle(lambda: reconcile([app.source]))
             expect(Change.objects.repairs().filter(kind="renewed").count(), len(app.purchases[::5]))
-            expect(Subscription.objects.exclude(checked_at=None).count(), due)
+            expect(Subscription.objects.due(timezone.now()).filter(checked_at=None).count(), 0)
             bench.record(f"Reconcile {total:,} subscriptions, {due:,} due", seconds, unit="s")
-            bench.record("Recheck subscriptions", due / seconds, unit="subscriptions/s")
-            Subscription.objects.exclude(checked_at=None).delete()
+            bench.record("Reconcile due subscriptions", due / seconds, unit="subscriptions/s")
+            Subscription.objects.filter(customer_id="").delete()
 
 
 def purchases(stand_in: StandIn, app: AppleApp, count: int, days_ago: float = 0) -> list[bytes]:

@@ -103,7 +103,7 @@ def test_replay_needs_its_own_permission(admin_client, viewer, apple, settle):
     )
     admin_client.post(url)
 
-    assert [job.pk for job in enqueued()] == [Notification.objects.get().job_id]
+    assert [job.pk for job in enqueued()] == [Notification.objects.with_job().get().job_id]
 
 
 def test_actions_replay_and_reconcile_the_selection(admin_client, apple, settle):

@@ -3,6 +3,7 @@ from uuid import uuid4
 import pytest
 
 import webhooks
+from jobs.testing import run_jobs
 from tests.webhooks.conftest import kinds, row_of
 from webhooks.models import Source, Subscription
 
@@ -57,6 +58,18 @@ def test_an_old_signed_transaction_does_not_undo_a_refund(apple, settle):
     settle()
 
     assert not webhooks.claim("apple", proof, customer_id=7).is_entitled
+
+
+@pytest.mark.parametrize("buy", ["subscribe", "buy"])
+def test_a_refund_that_we_never_heard_of_is_found_just_after_the_claim(apple, buy):
+    purchase = getattr(apple, buy)("gold")
+    proof = purchase.signed_transaction()
+    purchase.refund()
+
+    webhooks.claim("apple", proof, customer_id=7)
+    run_jobs()
+
+    assert products(apple, customer_id=7) == []
 
 
 def test_a_late_purchase_notification_does_not_undo_a_claimed_recovery(stand_in, apple, settle):

@@ -4,6 +4,7 @@ import pytest
 from django.core.management import CommandError
 from django.core.wsgi import get_wsgi_application
 
+from jobs.models import Job
 from jobs.testing import run_jobs
 from jobs.testing.server import serve
 from tests.support import manage
@@ -150,7 +151,10 @@ def test_replay_rebuilds_lost_rows(stand_in, apple, settle):
 def test_a_mistyped_setting_is_reported(settings):
     settings.WEBHOOKS = {"RECONCILE": 5, "FORWARD_URLS": "http://127.0.0.1/", "MAX_BODY_BYTES": 9}
 
-    assert [each.msg.split()[2] for each in check_settings()] == ["RECONCILE", "FORWARD_URLS"]
+    assert [each.msg for each in check_settings()] == [
+        "WEBHOOKS has no RECONCILE.",
+        "WEBHOOKS cannot have this FORWARD_URLS.",
+    ]
 
 
 @pytest.mark.django_db(transaction=True)
@@ -165,6 +169,7 @@ def test_real_workers_repair_a_load_delivered_over_http(stand_in, apple, google)
 
     outcome = json.loads(manage("webhooks", "reconcile", "--wait", "--json").stdout)
 
+    assert not Job.objects.filter(attempts__gt=1).values_list("handler", "error")
     assert (set(report.statuses), outcome["problems"]) == ({200}, [])
     assert outcome["changes"] > 0
     assert stand_in.differences() == []

@@ -24,7 +24,7 @@ def test_a_notification_is_stored_raw_with_its_job(stand_in, apple, path):
 
     response = post(Client(enforce_csrf_checks=True), parcel.body, path)
 
-    stored, [job] = Notification.objects.get(), enqueued()
+    stored, [job] = Notification.objects.with_job().get(), enqueued()
     assert (response.status_code, response.json()) == (200, {"status": "accepted"})
     assert (bytes(stored.body), stored.job_id) == (parcel.body, job.pk)
     assert stored.original_transaction_id == purchase.id

@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import jobs
+import webhooks
 from jobs.models import Job
 from jobs.testing import enqueued, run_jobs
 from tests.webhooks.conftest import heard, kinds, reconcile, row_of
@@ -38,15 +39,15 @@ def test_shuffled_duplicated_and_dropped_histories_come_out_right(changes, store
 
         stand_in.deliver(duplicates=1, shuffle=True, drop=0.2)
         run_jobs()
-        reconcile()
+        # Google has no history to read. Its subscriptions come due within a week, and a purchase
+        # whose every notification was lost is known only to its app.
+        reconcile(everything=store == "google")
+        for token in app.purchases if store == "google" else ():
+            if not Notification.objects.filter(original_transaction_id=token).exists():
+                webhooks.claim("google", token, customer_id=1)
+        run_jobs()
 
-        # Google keeps no history: a purchase that we never heard of, only its app can tell us of.
-        unheard = [
-            f"google {token}: missing"
-            for token in (app.purchases if store == "google" else ())
-            if not Notification.objects.filter(original_transaction_id=token).exists()
-        ]
-        assert set(stand_in.differences()) <= set(unheard)
+        assert stand_in.differences() == []
         paid = [each.transaction_id for each in changes if each.kind in ("purchased", "renewed")]
         real = Transaction.objects.filter(subscription__environment="Production")
         assert sorted(paid) == sorted(real.values_list("transaction_id", flat=True))

@@ -4,7 +4,7 @@ from uuid import UUID
 
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from jobs import explain, ui
@@ -32,9 +32,7 @@ class NotificationAdmin(RecordAdmin):
     actions = ["replay"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Notification]:
-        job_state = Job.objects.filter(pk=OuterRef("job_id")).values("state")
-        rows = Notification.objects.select_related("source").defer("body").order_by("-pk")
-        return rows.annotate(job_state=Subquery(job_state))
+        return Notification.objects.with_job().select_related("source").defer("body")
 
     def matching(self, terms: list[str]) -> Q:
         found = super().matching(terms)
@@ -82,7 +80,7 @@ class NotificationAdmin(RecordAdmin):
     def status(self, notification: Notification) -> str:
         if notification.processed_at:
             return ui.badge("Processed", "good")
-        state = getattr(notification, "job_state", None)
+        state = notification.job_state
         if state in ("failed", "cancelled", None):
             return ui.badge(f"Job {state or 'deleted'}", "bad")
         return ui.badge("Waiting", "idle")

@@ -106,5 +106,6 @@ def timeline(row: Subscription) -> list[Moment]:
 
 
 @ui.link_back(handler="webhooks.acknowledge")
-def _acknowledged_by(job: Job) -> Subscription | None:
+@ui.link_back(handler="webhooks.confirm_claim")
+def _subscription_of(job: Job) -> Subscription | None:
     return Subscription.objects.filter(pk=job.arguments["subscription_id"]).first()

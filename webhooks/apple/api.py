@@ -49,6 +49,9 @@ class AppStore:
         groups = self._call("GET", "v1/subscriptions", transaction_id).get("data", [])
         return [item for group in groups for item in group.get("lastTransactions", [])]
 
+    def transaction(self, transaction_id: str) -> Json:
+        return self._call("GET", "v1/transactions", transaction_id)
+
     def transaction_history(self, transaction_id: str) -> Iterator[str]:
         """Every signed transaction of this transaction's buyer."""
         params: dict[str, str] = {}

@@ -15,10 +15,11 @@ from webhooks.stores import NoAccess, Refusal
 _TRANSACTION_NOT_FOUND = 4040010
 
 
-def latest(source: Source, environment: str, transaction_id: str) -> list[AppleSnapshot]:
-    """The current state of each of the buyer's subscriptions."""
-    store = AppStore(source, environment)
-    return _verified(store, store.subscription_statuses(transaction_id))
+def latest(store: AppStore, transaction_id: str, *, renews: bool) -> list[AppleSnapshot]:
+    """The current state of each of the buyer's subscriptions, or of a one-time purchase."""
+    if renews:
+        return _verified(store, store.subscription_statuses(transaction_id))
+    return _verified(store, [store.transaction(transaction_id)])
 
 
 def everything(source: Source, transaction_id: str) -> list[AppleSnapshot]:
@@ -37,7 +38,7 @@ def _everything(store: AppStore, transaction_id: str) -> list[AppleSnapshot]:
     found = _verified(store, [{"signedTransactionInfo": token} for token in history])
     renewing = (each for each in found if each.transaction and each.transaction.expires_at)
     if subscription := next(renewing, None):
-        found += latest(store.source, store.environment, subscription.original_transaction_id)
+        found += latest(store, subscription.original_transaction_id, renews=True)
     return found
 
 

@@ -1,22 +1,18 @@
 import argparse
-import contextlib
-import time
-from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError
-from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 import jobs
 from jobs import cli
 from jobs.manifest import ManifestError
-from jobs.models import Job
 from webhooks import queues
 from webhooks.commands.arguments import find_reconcilable, moment
-from webhooks.models import Change, ImportItem, Notification, Origin, Source
+from webhooks.commands.watch import Watch
+from webhooks.models import ImportItem, Origin, Source
 from webhooks.models.choices import REPAIRS
 from webhooks.reconciling import imports, rounds
 
@@ -48,13 +44,13 @@ class ReconcilingCommands(cli.Command):
         sources = [find_reconcilable(slug) for slug in options.slugs]
         if not (sources := sources or list(Source.objects.reconcilable())):
             raise CommandError("No source has credentials, so there is no store to ask.")
-        watch = _Watch(sources, REPAIRS)
+        watch = Watch(sources, REPAIRS)
         rounds.reconcile(sources, everything=options.everything)
         self._finish(options, watch, {"sources": [source.slug for source in sources]})
 
     def backfill(self, options: argparse.Namespace) -> None:
         source = find_reconcilable(options.slug)
-        watch = _Watch([source], [Origin.BACKFILL])
+        watch = Watch([source], [Origin.BACKFILL])
         since = options.since or timezone.now() - timedelta(days=180)
         rounds.backfill(source, since, notify=options.notify)
         self._finish(options, watch, {"sources": [source.slug]})
@@ -65,63 +61,27 @@ class ReconcilingCommands(cli.Command):
             items = imports.read_file(source, options.file)
         except ManifestError as error:
             raise CommandError(f"{error} Nothing was imported.") from None
-        watch = _Watch([source], [Origin.IMPORT])
+        watch = Watch([source], [Origin.IMPORT])
         queued = imports.start(source, items, notify=options.notify)
         self.say(f"{len(items)} in the file, {len(items) - queued} imported before.")
         document: dict[str, Any] = {"listed": len(items), "queued": queued}
         if options.wait:
-            watch.wait()
+            watch.wait(self.say)
             listed = {item.identifier for item in items}
             refused = source.imports.filter(state=ImportItem.State.REFUSED)
             document["refused"] = {i.identifier: i.error for i in refused if i.identifier in listed}
             watch.problems += [f"{key}: {error}" for key, error in document["refused"].items()]
         self._finish(options, watch, document)
 
-    def _finish(
-        self, options: argparse.Namespace, watch: "_Watch", document: dict[str, Any]
-    ) -> None:
+    def _finish(self, options: argparse.Namespace, watch: Watch, document: dict[str, Any]) -> None:
         if not options.wait:
             has_worker = jobs.has_worker(queues.STORES)
             advice = "Admin shows the outcome." if has_worker else "Start `jobs worker` to run it."
             self.report(document, f"Queued. {advice}")
             return
-        watch.wait()
+        watch.wait(self.say)
         changes, problems = watch.changes(), watch.problems + watch.failures()
         text = "\n".join([f"Changes recorded: {changes}.", *problems[:50]])
         self.report(document | {"changes": changes, "problems": problems}, text)
         if problems:
             raise CommandError(f"Problems: {len(problems)}. Run it again once they are fixed.")
-
-
-class _Watch:
-    """Follows the jobs and changes of some sources from this moment on."""
-
-    def __init__(self, sources: Sequence[Source], origins: Sequence[Origin]) -> None:
-        self.sources, self.origins, self.since = sources, origins, timezone.now()
-        self.problems: list[str] = []
-
-    def wait(self) -> None:
-        with contextlib.ExitStack() as stack:
-            if not all(map(jobs.has_worker, (queues.NOTIFICATIONS, queues.STORES))):
-                stack.enter_context(jobs.workers([queues.NOTIFICATIONS, queues.STORES]))
-            while self._jobs().filter(finished_at=None).exists():
-                time.sleep(0.2)
-
-    def changes(self) -> int:
-        return Change.objects.filter(
-            subscription__source__in=self.sources,
-            origin__in=self.origins,
-            created_at__gte=self.since,
-        ).count()
-
-    def failures(self) -> list[str]:
-        failed = self._jobs().filter(state="failed", finished_at__gte=self.since)
-        return [f"{job.group or job.handler}: {job.error}" for job in failed]
-
-    def _jobs(self) -> QuerySet[Job]:
-        groups = [queues.group(each, env) for each in self.sources for env in each.environments]
-        found = Notification.objects.filter(source__in=self.sources, processed_at=None)
-        at_store = Q(queue=queues.STORES, group__in=groups)
-        return Job.objects.filter(
-            at_store | Q(pk__in=found.exclude(origin=Origin.LIVE).values("job_id"))
-        )

@@ -23,14 +23,16 @@ def new_orders(
     found: dict[str, Transaction] = {}
     for item in purchase.items if purchase.was_paid else []:
         latest = item.get("latestSuccessfulOrderId") or purchase.data.get("orderId")
-        if not latest or latest in known or latest in found:
+        if latest and latest not in known and latest not in found:
+            found[latest] = _transaction(latest, _details(play, latest), item, purchase)
+        elif since or not latest:
             continue
-        found[latest] = _transaction(latest, _details(play, latest), item, purchase)
         for order_id in _before(latest):
-            if order_id in known or not (details := _details(play, order_id)):
-                break
+            if order_id in known or order_id in found:
+                continue
+            details = _details(play, order_id)
             earlier = _transaction(order_id, details, {"productId": item["productId"]}, purchase)
-            if since and earlier.purchased_at < since:
+            if not details or (since and earlier.purchased_at < since):
                 break
             found[order_id] = earlier
     return list(found.values())

@@ -189,7 +189,6 @@ class Migration(migrations.Migration):
                 ),
                 ("duplicates", models.PositiveIntegerField(db_default=0)),
                 ("handled_by", models.JSONField(blank=True, db_default=[])),
-                ("job_id", models.BigIntegerField(blank=True, null=True)),
                 ("sent_at", models.DateTimeField(blank=True, null=True)),
                 (
                     "received_at",

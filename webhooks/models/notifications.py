@@ -1,9 +1,36 @@
-from django.db import models
-from django.db.models.functions import Now
+from typing import Self
+from uuid import UUID
 
+from django.db import models
+from django.db.models.functions import Cast, Concat, Left, Now
+
+from jobs.models import Job
 from webhooks.errors import Reason
 from webhooks.models.choices import Environment, Origin
 from webhooks.models.sources import Source
+
+_KEY_ID_LENGTH = 64  # Google's tokens are longer than a key may be.
+
+
+def job_key(original_transaction_id: str, notification_uuid: UUID) -> str:
+    return f"{original_transaction_id[:_KEY_ID_LENGTH]}:{notification_uuid}"
+
+
+class NotificationQuerySet(models.QuerySet["Notification"]):
+    def with_job(self) -> Self:
+        """Adds the id and state of each one's latest job, found by `job_key`."""
+        key = Concat(
+            Left(models.OuterRef("original_transaction_id"), _KEY_ID_LENGTH),
+            models.Value(":"),
+            Cast(models.OuterRef("notification_uuid"), models.TextField()),
+            output_field=models.TextField(),
+        )
+        # The index on keys leaves empty ones out, so the query must too.
+        latest = Job.objects.exclude(key="").filter(key=key).order_by("-created_at", "-pk")[:1]
+        return self.annotate(
+            job_id=models.Subquery(latest.values("pk")),
+            job_state=models.Subquery(latest.values("state")),
+        )
 
 
 class Notification(models.Model):
@@ -22,10 +49,15 @@ class Notification(models.Model):
     notify = models.BooleanField(default=True, help_text="Whether the host's handlers hear of it.")
     duplicates = models.PositiveIntegerField(db_default=0)
     handled_by = models.JSONField(db_default=[], blank=True)
-    job_id = models.BigIntegerField(null=True, blank=True)
     sent_at = models.DateTimeField(null=True, blank=True)
     received_at = models.DateTimeField(db_default=Now())
     processed_at = models.DateTimeField(null=True, blank=True)
+
+    # After with_job(). None once the job is pruned.
+    job_id: int | None
+    job_state: str | None
+
+    objects = NotificationQuerySet.as_manager()
 
     class Meta:
         default_permissions = ("view",)

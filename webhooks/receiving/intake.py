@@ -6,6 +6,7 @@ running them.
 
 from uuid import UUID
 
+import psycopg
 from django.db import connection, transaction
 
 from webhooks import forwarding, processing
@@ -20,11 +21,11 @@ _INSERT = """
     INSERT INTO webhooks_notification AS stored (
         source_id, original_transaction_id, notification_uuid, event_id, type, subtype,
         environment, sent_at, body, origin, notify
-    ) VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s)
+    ) VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %b, %s, %s)
     ON CONFLICT (original_transaction_id, notification_uuid) DO UPDATE
         SET duplicates = stored.duplicates + (excluded.origin = 'live')::int
         WHERE stored.source_id = excluded.source_id
-    RETURNING id, job_id IS NULL
+    RETURNING id, xmax = 0  -- Only a row that this statement inserted has no xmax.
 """
 
 _COUNT_REJECTION = """
@@ -54,12 +55,7 @@ def accept(delivery: Delivery, origin: Origin = Origin.LIVE, *, notify: bool = T
     assert stored is not None
     notification_id, is_new = stored
     if is_new:
-        job = processing.enqueue(source, delivery.original_transaction_id, uuid)
-        with connection.cursor() as cursor:
-            cursor.execute(
-                "UPDATE webhooks_notification SET job_id = %s WHERE id = %s",
-                [job.pk, notification_id],
-            )
+        processing.enqueue(source, delivery.original_transaction_id, uuid)
         if source.forward_to and origin != Origin.BACKFILL:
             forwarding.forward.enqueue(notification_id=notification_id)
     return is_new
@@ -73,7 +69,8 @@ def count_rejection(source: Source, rejected: Rejected) -> None:
 def _insert(
     delivery: Delivery, uuid: UUID, origin: Origin, notify: bool
 ) -> tuple[int, bool] | None:
-    with connection.cursor() as cursor:
+    # Django's own cursor would spell the body out in hex, for the server to parse back.
+    with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
         cursor.execute(
             _INSERT,
             [

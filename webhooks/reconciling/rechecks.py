@@ -11,6 +11,7 @@ import jobs
 from jobs.http import Unavailable
 from webhooks import queues
 from webhooks.apple import lookups
+from webhooks.apple.api import AppStore
 from webhooks.google import sync as google
 from webhooks.google.push import Hint
 from webhooks.ledger.projection import Cause, Snapshot, project
@@ -53,7 +54,7 @@ def recheck(
         return
     waiting = _waiting(source, environment, started_at, everything)
     waiting = waiting.annotate(lane=_LANE).filter(lane=lane)
-    rows = waiting.order_by("pk").values_list("pk", "original_transaction_id")
+    rows = waiting.order_by("pk").values_list("pk", "original_transaction_id", "product_type")
     troubles: list[Exception] = []
     position, turn = 0, queues.Turn()
     while page := list(rows.filter(pk__gt=position)[: 100 * BATCH]):
@@ -66,26 +67,43 @@ def recheck(
         raise troubles[-1]
 
 
+@jobs.handler(name="webhooks.confirm_claim", queue=queues.STORES, priority=5)
+def confirm_claim(subscription_id: int) -> None:
+    """An app can present a transaction that Apple signed before refunding it."""
+    row = Subscription.objects.select_related("source").get(pk=subscription_id)
+    troubles: list[Exception] = []
+    batch = [(row.pk, row.original_transaction_id, row.product_type)]
+    _recheck_batch(row.source, row.environment, batch, troubles)
+    if troubles:
+        raise troubles[-1]
+
+
 def _waiting(
     source: Source, environment: str, started_at: datetime, everything: bool
 ) -> QuerySet[Subscription]:
     rows = Subscription.objects.filter(source=source).exclude(checked_at__gte=started_at)
     if source.kind == Kind.APPLE:
-        rows = rows.filter(environment=environment, product_type=ProductType.SUBSCRIPTION)
+        rows = rows.filter(environment=environment)
     if not everything:
         rows = rows.due(started_at)
     return rows
 
 
 def _recheck_batch(
-    source: Source, environment: str, batch: Sequence[tuple[int, str]], troubles: list[Exception]
+    source: Source,
+    environment: str,
+    batch: Sequence[tuple[int, str, str]],
+    troubles: list[Exception],
 ) -> None:
     snapshots: list[Snapshot] = []
     try:
-        for pk, identifier in batch:
+        for pk, identifier, product_type in batch:
             try:
                 if source.kind == Kind.APPLE:
-                    snapshots += lookups.latest(source, environment, identifier)
+                    renews = product_type == ProductType.SUBSCRIPTION
+                    snapshots += lookups.latest(
+                        AppStore(source, environment), identifier, renews=renews
+                    )
                     snapshots.append(_Checked(environment, identifier))
                 else:
                     google.refresh(source, Hint(identifier), _CAUSE)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Q
 from django.utils import timezone
 
 import jobs
@@ -48,11 +48,7 @@ def backfill(source: Source, since: datetime, *, notify: bool = False) -> list[J
 
 def _revive_notifications(source: Source) -> None:
     """A stored notification whose job gave up would otherwise look like a repeat for ever."""
-    in_hand = Job.objects.filter(pk=OuterRef("job_id")).exclude(state="failed")
-    stuck = Notification.objects.filter(
-        ~Exists(in_hand),
-        source=source,
-        processed_at=None,
-        received_at__gt=timezone.now() - RETRY_NOTIFICATIONS_FOR,
-    )
+    recent = timezone.now() - RETRY_NOTIFICATIONS_FOR
+    waiting = Notification.objects.filter(source=source, processed_at=None, received_at__gt=recent)
+    stuck = waiting.with_job().filter(Q(job_state="failed") | Q(job_state=None))
     processing.replay(stuck, by="reconciliation")

@@ -35,6 +35,12 @@ class AppleApi:
                 return _history(app, environment, request)
             case "GET", ["v1", "subscriptions", transaction_id]:
                 return _statuses(_purchase(app, environment, transaction_id))
+            case "GET", ["v1", "transactions", transaction_id]:
+                purchase = _purchase(app, environment, transaction_id)
+                ids = [each["transactionId"] for each in purchase.transactions]
+                return {
+                    "signedTransactionInfo": purchase.signed_transaction(ids.index(transaction_id))
+                }
             case "GET", ["v2", "history", transaction_id]:
                 return _transactions(_purchase(app, environment, transaction_id), request)
             case "POST", ["v1", "notifications", "test"]:
