@@ -5,6 +5,7 @@ from django.views.generic import RedirectView
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
+    path("favicon.ico", RedirectView.as_view(url="/static/jobs/icon.svg")),
     path("admin/", admin.site.urls),
     path("jobs/", include("jobs.urls")),
 ]

@@ -29,7 +29,9 @@ WITH RECURSIVE causes AS (
     ) AS next
 )
 SELECT cause.*, (SELECT count(*) FROM (SELECT FROM {_IN_GROUP} LIMIT {CAP}) AS _),
-       (SELECT created_at FROM {_IN_GROUP} ORDER BY id LIMIT 1), newest.*
+       (SELECT min(created_at) FROM jobs_attempt
+        WHERE job_id = (SELECT job_id FROM {_IN_GROUP} ORDER BY id LIMIT 1)
+          AND (error_type, location) = (cause.error_type, cause.location)), newest.*
 FROM (TABLE causes LIMIT {MAX_GROUPS}) AS cause, LATERAL (
     SELECT created_at, id, job_id, error FROM {_IN_GROUP} ORDER BY id DESC LIMIT 1
 ) AS newest

@@ -12,7 +12,7 @@ from jobs.models import Job
 from jobs.run import execute, hooks
 from jobs.run.batch import Batch
 from jobs.states import Stage
-from jobs.store import advance, declarations, limits, outbox, record, survey
+from jobs.store import advance, declarations, limits, outbox, record, rollups, survey
 from jobs.store.claim import Claimant
 
 WORKER = "inline"
@@ -80,14 +80,16 @@ def _run_a_batch(queue: str, seen: survey.QueueSight) -> list[int]:
     claimant = Claimant(
         WORKER, queue, list(registry.handlers), Stage.READY, seen.policy, seen.version
     )
-    ran = []
+    ran, tally = [], rollups.Tally()
     for lease_id, jobs in (limits.take(claimant, 1, BATCH, by_group=seen.has_groups) or {}).items():
         batch = Batch(lease_id, claimant, jobs)
         execute.run(batch)
         batch.is_closed = True
         report = batch.take_report()
         record.settle(claimant, [report])
+        tally.add(queue, [report])
         ran += [job.id for job in jobs if job.id not in report.unstarted]
+    tally.write()
     return ran
 
 

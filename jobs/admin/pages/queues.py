@@ -26,6 +26,12 @@ class Row:
         return sum(slot.errors for slot in self.series)
 
     @property
+    def is_quiet(self) -> bool:
+        queue = self.queue
+        has_jobs = queue.due or queue.running or queue.scheduled
+        return not (has_jobs or queue.pause or any(slot.count for slot in self.series))
+
+    @property
     def badge(self) -> tuple[str, str]:
         queue = self.queue
         if queue.pause:

@@ -21,13 +21,16 @@
     return (
       isPressing ||
       (!selection.isCollapsed && live.contains(selection.anchorNode)) ||
-      all("input, textarea, select").some(
-        (field) =>
-          field.type === "checkbox"
-            ? field.checked !== field.defaultChecked
-            : field === document.activeElement || field.value !== (field.defaultValue ?? field.value),
-      )
+      all("input, textarea, select").some(isBeingFilled)
     );
+  }
+
+  function isBeingFilled(field) {
+    if (field.type === "checkbox") return field.checked !== field.defaultChecked;
+    const served = field.options
+      ? (field.querySelector("[selected]") ?? field.options[0])?.value
+      : field.defaultValue;
+    return field === document.activeElement || field.value !== served;
   }
 
   function swap(next) {

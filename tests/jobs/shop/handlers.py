@@ -135,6 +135,12 @@ def was_submitted():
     return Mark.objects.filter(name="submitted", at__lt=time.time() - 2).exists()
 
 
+@jobs.handler(name="needs_mending", queue="shop", max_attempts=1)
+def needs_mending(complaint: str):
+    if not Mark.objects.filter(name="mended").exists():
+        raise RuntimeError(complaint)
+
+
 @jobs.handler(name="total", queue="shop-other")
 def total():
     return len(jobs.current().results)

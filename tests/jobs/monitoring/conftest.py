@@ -1,0 +1,1 @@
+from tests.jobs.admin.conftest import till  # noqa: F401
