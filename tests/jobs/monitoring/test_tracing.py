@@ -53,7 +53,7 @@ def test_one_trace_runs_from_the_request_through_the_whole_flow(spans):
 def test_each_attempt_is_a_span_and_its_error_is_scrubbed(spans):
     address = "https://a.example/?token=" + "hunter2"
 
-    @jobs.handler(name="fetch")
+    @jobs.handler(name="call")
     def fetch():
         if jobs.current().attempt == 1:
             raise OSError(address)
