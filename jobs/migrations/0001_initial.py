@@ -326,6 +326,7 @@ class Migration(migrations.Migration):
                     models.DateTimeField(db_default=django.db.models.functions.datetime.Now()),
                 ),
                 ("announced", models.TextField(blank=True, db_default="", default="")),
+                ("claimed_at", models.DateTimeField(null=True)),
             ],
             options={
                 "abstract": False,

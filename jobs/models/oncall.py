@@ -19,6 +19,8 @@ class Alert(Table):
     seen_at = models.DateTimeField(db_default=Now())
     # The worst severity that the signal's receivers have been told of.
     announced = models.TextField(**defaults(""), blank=True)
+    # A worker is calling the receivers, and the others leave the alert alone.
+    claimed_at = models.DateTimeField(null=True)
 
     class Meta(Table.Meta):
         constraints = [models.UniqueConstraint(name="jobs_alert_once", fields=["kind", "subject"])]

@@ -1,16 +1,20 @@
 """Telling receivers when a problem appears and when it clears, once however many workers look."""
 
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any
 
 from django.db.models import F, Q
 from django.db.models.functions import Now
 from django.dispatch import Signal
 
-from jobs import conf, db
+from jobs import conf
 from jobs.models import Alert
 from jobs.operate import health
 from jobs.signals import problem_appeared, problem_cleared
+
+# If a worker dies while it sends a signal, another sends it after this long.
+CLAIM = timedelta(minutes=2)
 
 
 def is_wanted() -> bool:
@@ -50,12 +54,13 @@ def _note(problems: list[health.Problem]) -> list[int]:
 
 
 def _each(condition: Q, tell: Callable[[Alert], None]) -> None:
-    """The row's lock picks one worker to tell. If that one dies first, another does."""
-    alerts = Alert.objects.filter(condition)
-    for pk in alerts.order_by("severity", "pk").values_list("pk", flat=True):
-        with db.atomic():
-            if alert := alerts.filter(pk=pk).select_for_update(skip_locked=True).first():
-                tell(alert)
+    """One worker claims each alert. No transaction stays open while receivers take their time."""
+    is_free = Q(claimed_at=None) | Q(claimed_at__lt=Now() - CLAIM)
+    alerts = Alert.objects.filter(condition, is_free)
+    for alert in alerts.order_by("severity", "pk"):
+        if alerts.filter(pk=alert.pk, announced=alert.announced).update(claimed_at=Now()):
+            tell(alert)
+            Alert.objects.filter(pk=alert.pk).update(claimed_at=None)
 
 
 def _announce(alert: Alert) -> None:
@@ -72,6 +77,5 @@ def _send(signal: Signal, alert: Alert) -> bool:
     """False if every receiver raised, so that the next look tries again. Django logs the errors."""
     severity: Any = alert.severity
     problem = health.Problem(alert.kind, alert.subject, alert.message, severity)
-    with db.atomic():
-        answers = signal.send_robust(Alert, problem=problem)
+    answers = signal.send_robust(Alert, problem=problem)
     return not answers or not all(isinstance(answer, Exception) for _, answer in answers)

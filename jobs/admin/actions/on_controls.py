@@ -1,5 +1,7 @@
 """Acting on a flow, a queue, a handler or a schedule."""
 
+from typing import Any
+
 from django import forms
 
 import jobs
@@ -101,7 +103,7 @@ class SetLimits(OnLimits):
         changed = [name for name in LIMITS if name in self.changed_data]
         if not changed:
             return "The limits are as they were."
-        limits = {name: self.cleaned_data[name] or None for name in changed}
+        limits: dict[str, Any] = {name: self.cleaned_data[name] or None for name in changed}
         jobs.set_limits(self.queue, **limits, **self.who)
         return f"Changed {self.subject()}."
 

@@ -42,7 +42,7 @@ class OnJobs(Action):
     def subject(self) -> str:
         return f"job {self.ids[0]}" if len(self.ids) == 1 else jobs_in_words(len(self.ids))
 
-    def by_handler(self) -> Iterable[dict[str, Any]]:
+    def by_handler(self) -> Iterable[Any]:
         chosen = Job.objects.filter(among(self.ids)).values("handler", "queue")
         return chosen.annotate(count=Count("pk")).order_by("-count", "handler")[:20]
 

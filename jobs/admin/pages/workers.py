@@ -14,7 +14,7 @@ JOBS_PER_WORKER = 4
 def index(request: HttpRequest) -> Page:
     live = list(Worker.objects.live().order_by("host", "started_at"))
     gone = Worker.objects.exclude(name__in=[worker.name for worker in live])
-    held = defaultdict(list)
+    held: dict[str, list[int]] = defaultdict(list)
     for name, job_ids in Lease.objects.order_by("claimed_at").values_list("worker", "job_ids"):
         held[name] += job_ids[:1]
     shown = [job_id for job_ids in held.values() for job_id in job_ids[:JOBS_PER_WORKER]]

@@ -45,7 +45,11 @@ class Command(cli.Command):
         parser.add_argument("id", type=int)
 
         retry = partial(self.act, jobs.retry, jobs.retry_flow, "retried")
-        _add_targets(self.subcommand("retry", retry, help="Retry failed or cancelled jobs."))
+        parser = self.subcommand("retry", retry, help="Retry failed or cancelled jobs.")
+        parser.add_argument("--pace", default="", help="spread them out, like 10/s")
+        _add_targets(parser)
+        dismiss = partial(self.act, jobs.dismiss, _dismiss_flow, "dismissed")
+        _add_targets(self.subcommand("dismiss", dismiss, help="Stop reporting failed jobs."))
         cancel = partial(self.act, jobs.cancel, jobs.cancel_flow, "cancelled")
         _add_targets(self.subcommand("cancel", cancel, help="Cancel unfinished jobs."))
 
@@ -120,6 +124,10 @@ class Command(cli.Command):
         }
         if bool(options.ids) + bool(options.flow) + bool(filters or options.all) != 1:
             raise CommandError("Give job ids, or --flow, or --queue, --handler or --all.")
+        if pace := getattr(options, "pace", ""):
+            if options.flow:
+                raise CommandError("--pace cannot go with --flow. Limit the queue instead.")
+            on_jobs = partial(on_jobs, pace=pace)
         if options.flow:
             count = on_flow(options.flow, **who)
         elif options.ids:
@@ -128,7 +136,7 @@ class Command(cli.Command):
                 raise CommandError(display.why_unchanged(options.ids[0], done))
         else:
             matches = Job.objects.filter(**filters)
-            wanted = matches.filter(state="failed") if done == "retried" else matches.unfinished()
+            wanted = matches.unfinished() if done == "cancelled" else matches.filter(state="failed")
             count = on_jobs(wanted, **who)
         self.report({done: count}, f"{count:,} {'job' if count == 1 else 'jobs'} {done}.")
 
@@ -164,6 +172,10 @@ def _add_targets(parser: ArgumentParser) -> None:
     parser.add_argument("--handler", help="all that apply of this handler")
     parser.add_argument("--all", action="store_true", help="all that apply")
     parser.add_argument("--reason", default="")
+
+
+def _dismiss_flow(flow_id: int, **who: str) -> int:
+    return jobs.dismiss(Job.objects.filter(flow_id=flow_id, state="failed"), **who)
 
 
 def _subject(options: Namespace) -> tuple[str, str]:

@@ -1,3 +1,5 @@
+from django.core.management import call_command
+
 import jobs
 from jobs.operate import failures, health
 from jobs.testing import run_jobs
@@ -45,7 +47,7 @@ def test_a_job_counts_once_and_leaves_its_group_when_it_recovers(db):
     assert summary() == []
 
 
-def test_a_flood_hides_no_older_cause(till, monkeypatch):
+def test_a_flood_hides_no_older_cause(till):
     jobs.handler(name="rare", max_attempts=1)(lambda: 1 / 0).enqueue()
     till.fail(failures.RECENT + 1)
 
@@ -59,3 +61,13 @@ def test_a_few_failures_among_many_successes_are_only_a_warning(till):
 
     till.fail(6)
     assert [(one.kind, one.severity) for one in health.problems()] == [("failing", "error")]
+
+
+def test_the_command_retries_at_a_pace_and_dismisses(till):
+    first, second, _ = till.fail(3)
+
+    call_command("jobs", "retry", str(first), str(second), "--pace=1/h")
+    call_command("jobs", "dismiss", "--handler=charge")
+
+    assert "runs in 60 min" in jobs.explain(second)
+    assert summary() == []
