@@ -52,4 +52,12 @@ def check_settings(**kwargs: object) -> list[checks.Error]:
                 id="tournaments.E002",
             )
         )
+    if getattr(settings, "JOBS", {}).get("DATABASE", "default") != "default":
+        errors.append(
+            checks.Error(
+                "Tournaments commit their rows with their jobs, in the default database.",
+                hint="Leave JOBS['DATABASE'] out.",
+                id="tournaments.E003",
+            )
+        )
     return errors

@@ -11,6 +11,7 @@ from django.test import override_settings
 import jobs
 import tournaments
 from jobs.testing.server import serve
+from tournaments.conf import LLM_QUEUE
 from tournaments.models import Tournament
 from tournaments.testing import StandInModel
 
@@ -44,8 +45,9 @@ def slow_judge(bench: Bench) -> None:
     size = bench.size(500, quick=50)
     work = f"Calls to a slow model, {size} markets"
     model = StandInModel(latency=MODEL_LATENCY, per_second=MODEL_LIMIT)
+    jobs.set_limits(LLM_QUEUE, rate=f"{MODEL_LIMIT}/s")
     with serve(model) as url:
-        settings = {"LLM_URL": url, "LLM_MODEL": "stand-in", "LLM_RATE": f"{MODEL_LIMIT}/s"}
+        settings = {"LLM_URL": url, "LLM_MODEL": "stand-in"}
         environment = {f"TOURNAMENTS_{key}": value for key, value in settings.items()}
         workers = jobs.workers(processes=2, threads=16, env=environment)
         with override_settings(TOURNAMENTS=settings), workers:

@@ -25,7 +25,6 @@ def services(folder: Path) -> Iterator[Mapping[str, str]]:
             "TOURNAMENTS_LLM_URL": url,
             "TOURNAMENTS_LLM_MODEL": "stand-in",
             "TOURNAMENTS_LLM_API_KEY": "",
-            "TOURNAMENTS_LLM_RATE": "2/s",
         }
 
 

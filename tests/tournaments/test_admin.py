@@ -52,6 +52,12 @@ def test_uploaded_files_become_a_tournament_once_its_cost_is_accepted(admin_clie
     assert "3 of 3 UP" in words(admin_client.get(HOME))
 
 
+def test_the_form_demands_only_the_files(admin_client):
+    page = admin_client.get(f"{HOME}add/").text
+
+    assert re.findall(r'name="(\w+)"[^>]* required', page) == ["uploads"]
+
+
 def test_a_bad_upload_is_named_and_creates_nothing(admin_client):
     page = words(upload(admin_client, UP=closes(150), BAD=closes("oops")))
 

@@ -13,6 +13,7 @@ from jobs.testing import run_jobs
 from tests.support import CHECKOUT, manage, wait_until
 from tests.tournaments.judges import weights
 from tournaments.models import Tournament
+from tournaments.reports import progress
 
 pytestmark = pytest.mark.django_db
 
@@ -88,10 +89,26 @@ def test_one_unreadable_file_means_that_nothing_is_created(command, prices, writ
     assert Tournament.objects.count() == Job.objects.count() == 0
 
 
-def test_run_says_so_if_no_worker_is_listening(command, prices):
-    assert "No worker is listening to tournaments." in command(
-        "run", prices, "--judge", "return", "--no-wait"
-    )
+def test_run_says_so_if_no_worker_is_listening_and_does_not_wait_for_ever(
+    command, prices, monkeypatch
+):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress, "PATIENCE_SECONDS", 0)
+    arguments = ["run", prices, "--judge", "return"]
+
+    assert "No worker is listening to tournaments." in command(*arguments, "--no-wait")
+    with pytest.raises(CommandError, match=r"No worker is listening.* is stored"):
+        command(*arguments)
+
+
+def test_run_says_so_if_the_model_s_rate_is_not_yet_the_one_in_the_settings(
+    command, prices, model, settings
+):
+    settings.TOURNAMENTS["LLM_RATE"] = "1/m"
+
+    text = command("run", prices, "--judge", "llm", "--criterion", "Best", "--no-wait")
+
+    assert "allows calls at 5/s. The setting says 1/m; `migrate` applies it" in text
 
 
 def test_a_tournament_is_operated_by_its_id(command, prices):

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.db.models import Count, F, Max, Min, Q
+from django.db.models import F, Max, Min
 
 from tournaments.admin import bracket
 from tournaments.admin.badges import badge, tone_of
 from tournaments.judges.markets import STYLES
-from tournaments.models import Comparison, Entrant, Format, Tournament
+from tournaments.models import Entrant, Format, Round, Tournament
 from tournaments.ratings import Z_95
 from tournaments.reports import documents, progress, text
 
 PER_PAGE = 100
-BAR_WIDTH = 240
+BAR_WIDTH = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +34,6 @@ def context(tournament: Tournament, page: str | None) -> dict[str, Any]:
     summary = documents.summary(tournament)
     standings = Paginator(tournament.standings(), PER_PAGE).get_page(page)
     rows = _rows(tournament, list(standings))
-    settled = Q(comparisons__state__in=[Comparison.State.DECIDED, Comparison.State.VOID])
     is_knockout = tournament.format == Format.KNOCKOUT
     return {
         "tournament": tournament,
@@ -43,10 +42,9 @@ def context(tournament: Tournament, page: str | None) -> dict[str, Any]:
         "tone": tone_of(tournament),
         "refresh": 2 if tournament.is_running else 0,
         "unserved": progress.unserved(tournament) if tournament.is_running else "",
-        "entrants": tournament.entrants.exclude(seed=None).count(),
         "calls_planned": tournament.comparisons_planned * tournament.calls_per_comparison,
         "judge_use": text.judge_use(summary),
-        "rounds": tournament.rounds.annotate(done=Count("pk", filter=settled)).order_by("number"),
+        "rounds": _rounds(tournament),
         "bracket": bracket.draw(tournament) if is_knockout else None,
         "standings": standings,
         "rows": rows,
@@ -54,6 +52,14 @@ def context(tournament: Tournament, page: str | None) -> dict[str, Any]:
         "shows_change": any(row.entrant.previous_rank for row in rows),
         "bar_width": BAR_WIDTH,
     }
+
+
+def _rounds(tournament: Tournament) -> list[tuple[Round, int, int]]:
+    """Each with the comparisons that are done, and those that the judge has begun."""
+    return [
+        (each, each.size, each.size) if each.closed_at else (each, *progress.counts(each))
+        for each in tournament.rounds.all()
+    ]
 
 
 def _rows(tournament: Tournament, entrants: list[Entrant]) -> list[Row]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from tournaments.models import Comparison, Entrant, Format, Tournament, Winner
 
-WIDTH, HEIGHT, GAP_X, GAP_Y, TOP = 176, 48, 36, 12, 28
+WIDTH, HEIGHT, GAP_X, GAP_Y, TOP = 168, 48, 24, 8, 28
 KNOCKOUT_ROUNDS = 6  # The last ones; an earlier round has more boxes than anyone would read.
 MOST_ROWS = 32
 

@@ -62,6 +62,7 @@ class StartForm(forms.Form):
     )
     both_orders = forms.NullBooleanField(
         label="Ask in",
+        required=False,
         widget=forms.Select(
             choices=[("", "The judge's usual way"), (True, "Both orders"), (False, "One order")]
         ),

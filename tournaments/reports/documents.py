@@ -1,5 +1,6 @@
 """A tournament, or a plan for one, as a JSON document."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from django.db.models import Count, Q, QuerySet, Sum
 
 from tournaments.errors import InputError
+from tournaments.judges.markets import STYLES
 from tournaments.models import Answer, Comparison, Entrant, Tournament
 from tournaments.ratings import Z_95
 
@@ -33,6 +35,7 @@ def summary(tournament: Tournament) -> Document:
         rematches=Count("pk", filter=Q(is_rematch=True)),
         calls=Sum("calls", default=0),
     )
+    counts["entrants"] = tournament.entrants.exclude(seed=None).count()
     groups = tournament.standings().aggregate(count=Count("group", distinct=True))["count"]
     set_aside = tournament.entrants.filter(seed=None).order_by("name")
     return {
@@ -132,11 +135,18 @@ def _set_aside(pairs: Iterable[tuple[str, str]]) -> list[Document]:
 
 
 def _caveats(tournament: Tournament, counts: dict[str, int], groups: int) -> list[str]:
+    pairs = math.comb(counts["entrants"], 2)
     notes = [] if tournament.is_running else groups_caveat(groups)
     if counts["void"]:
         notes.append(f"Void comparisons, which count for neither side: {counts['void']:,}.")
     if counts["rematches"]:
         notes.append(f"Rematches that no pairing could avoid: {counts['rematches']:,}.")
+    is_estimate = tournament.format == "swiss" and tournament.comparisons_planned < pairs
+    if is_estimate and tournament.judge in STYLES:
+        notes.append(
+            f"Swiss estimates the order from {tournament.comparisons_planned:,} of the {pairs:,} "
+            f"pairs. A round-robin gives the exact order by {tournament.judge}."
+        )
     if tournament.format == "knockout":
         notes.append("A knockout finds a winner; the places below first mean little.")
     if tournament.format == "top-k":

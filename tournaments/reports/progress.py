@@ -3,22 +3,29 @@
 import time
 from collections.abc import Callable
 
+from django.db.models import Count, Q
+
 import jobs
 from jobs.cli import printable
 from jobs.models import Job
-from tournaments.conf import QUEUE
+from tournaments import conf
 from tournaments.errors import InputError
 from tournaments.judges.registry import all_judges
-from tournaments.models import Round, Tournament
+from tournaments.models import Comparison, Round, Tournament
 from tournaments.reports.text import counted
 
 POLL_SECONDS = 0.1
 QUIET_SECONDS = 5  # Between lines about a round that is still open.
+PATIENCE_SECONDS = 18  # For a worker to appear.
+
+
+class Unserved(Exception):
+    """No worker came to one of the tournament's queues."""
 
 
 def queues(tournament: Tournament) -> list[str]:
     theirs = [judge.queue for judge in all_judges() if judge.name == tournament.judge]
-    return list(dict.fromkeys([QUEUE, *theirs]))
+    return list(dict.fromkeys([conf.QUEUE, *theirs]))
 
 
 def unserved(tournament: Tournament) -> str:
@@ -27,32 +34,56 @@ def unserved(tournament: Tournament) -> str:
     return f"No worker is listening to {' or '.join(idle)}." if idle else ""
 
 
-def follow(tournament: Tournament, say: Callable[[str], None]) -> None:
-    """Return once the tournament has stopped running."""
-    shown, latest, quiet_until = 0, "", time.monotonic() + QUIET_SECONDS
+def rate_note(tournament: Tournament) -> str:
+    """The limit on the judge's queue as the workers will apply it, if it has one."""
+    name = queues(tournament)[-1]
+    rate = next((each["rate"] for each in jobs.status()["queues"] if each["name"] == name), None)
+    note = f"The queue {name} allows calls at {rate}." if rate else ""
+    if name == conf.LLM_QUEUE and rate != (wanted := conf.current().llm_rate):
+        note += f" The setting says {wanted}; `migrate` applies it, unless the queue is overridden."
+    return note.strip()
+
+
+def counts(round_: Round) -> tuple[int, int]:
+    """How many of its comparisons are done, and how many have been begun."""
+    done = Q(state__in=[Comparison.State.DECIDED, Comparison.State.VOID])
+    found = round_.comparisons.aggregate(
+        done=Count("pk", filter=done), begun=Count("pk", filter=done | Q(calls__gt=0))
+    )
+    return found["done"], found["begun"]
+
+
+def follow(
+    tournament: Tournament, say: Callable[[str], None], has_own_workers: Callable[[], bool]
+) -> None:
+    """Return once the tournament has stopped running. Raises Unserved if nobody plays it."""
+    shown, latest = 0, ""
+    news_at = served_at = time.monotonic()
     while True:
         state = Tournament.objects.filter(pk=tournament.pk).values_list("state", flat=True).first()
         if state is None:
             raise InputError(f"Tournament {tournament.pk} was deleted.")
         for round_ in tournament.rounds.filter(number__gt=shown):
-            title = f"Round {round_.number} of {tournament.rounds_planned}"
+            title, now = f"Round {round_.number} of {tournament.rounds_planned}", time.monotonic()
             if round_.closed_at:
                 done = counted(round_.size, "comparison")
                 say(printable(f"{title}: {done}; {round_.leader[:60]} leads."))
-                shown, quiet_until = round_.number, time.monotonic() + QUIET_SECONDS
-            elif time.monotonic() > quiet_until:
-                if (line := f"{title}: {_status(tournament, round_)}") != latest:
+                shown, news_at, served_at = round_.number, now, now
+            elif now > news_at + QUIET_SECONDS:
+                warning = "" if has_own_workers() else unserved(tournament)
+                news_at, served_at = now, served_at if warning else now
+                if now > served_at + PATIENCE_SECONDS:
+                    raise Unserved(warning)
+                if (line := f"{title}: {_status(round_)} {warning}".rstrip()) != latest:
                     say(printable(latest := line))
-                quiet_until = time.monotonic() + QUIET_SECONDS
         if state != Tournament.State.RUNNING:
             return
         time.sleep(POLL_SECONDS)
 
 
-def _status(tournament: Tournament, round_: Round) -> str:
-    pending = round_.comparisons.pending()
-    done = f"{round_.size - pending.count():,} of {round_.size:,} done."
-    theirs = Job.objects.filter(pk__in=pending.values("job_id"))
+def _status(round_: Round) -> str:
+    done, begun = counts(round_)
+    status = f"{done:,} of {round_.size:,} done, {begun - done:,} begun."
+    theirs = Job.objects.filter(pk__in=round_.comparisons.pending().values("job_id"))
     trouble = theirs.exclude(error="").values_list("error", flat=True).first()
-    retrying = trouble and f"Retrying after: {trouble[:200]}"
-    return f"{done} {unserved(tournament) or retrying or ''}".rstrip()
+    return f"{status} Retrying after {trouble[:200]}" if trouble else status

@@ -1,5 +1,6 @@
 import contextlib
 import getpass
+import os
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -133,6 +134,8 @@ class Command(jobs.cli.Command):
                 f"{warning} Tournament {pk} is stored, and will be played once you start "
                 "`jobs worker`. Next time, --work runs workers for you."
             )
+        if note := progress.rate_note(tournament):
+            self.say(note)
         if not options.no_wait:
             self._follow(tournament, work=options.work)
         state = self._report(tournament, options)
@@ -143,10 +146,17 @@ class Command(jobs.cli.Command):
             )
 
     def _follow(self, tournament: Tournament, *, work: bool) -> None:
-        pool = _workers_for(tournament) if work else contextlib.nullcontext()
+        workers = _workers_for(tournament) if work else contextlib.nullcontext()
         try:
-            with pool:
-                progress.follow(tournament, self.say)
+            with workers as pool:
+                progress.follow(
+                    tournament, self.say, lambda: pool is not None and pool.process.poll() is None
+                )
+        except progress.Unserved as warning:
+            raise CommandError(
+                f"{warning} Tournament {tournament.pk} is stored, and a worker will play it. "
+                f"`tournaments show {tournament.pk}` gives its standings then."
+            ) from None
         except KeyboardInterrupt:
             raise CommandError(
                 f"No longer following tournament {tournament.pk}, which goes on wherever a worker "
@@ -165,11 +175,14 @@ class Command(jobs.cli.Command):
         )
 
 
-def _workers_for(tournament: Tournament) -> contextlib.AbstractContextManager[object]:
+def _workers_for(tournament: Tournament) -> contextlib.AbstractContextManager[Any]:
     queues = progress.queues(tournament)
+    # In Waybill's own project, this keeps the workers' log from repeating the progress.
+    env = {"LOG_LEVEL": os.environ.get("LOG_LEVEL", "WARNING")}
     if conf.LLM_QUEUE in queues:  # Its calls wait on the network, so they need threads, not cores.
-        return jobs.workers(queues, processes=1, threads=conf.current().llm_concurrency + 1)
-    return jobs.workers(queues)
+        threads = conf.current().llm_concurrency + 1
+        return jobs.workers(queues, processes=1, threads=threads, env=env)
+    return jobs.workers(queues, env=env)
 
 
 def _find(pk: int) -> Tournament:
