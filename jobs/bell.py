@@ -105,6 +105,7 @@ class Ringer:
         self._thread: threading.Thread | None = None
         self._is_sending = self._is_away = False
         self._clients: dict[str, Redis] = {}
+        self._woken_until: dict[str, float] = {}
 
     def add(self, queue: str) -> None:
         with self._changed:
@@ -140,15 +141,26 @@ class Ringer:
         try:
             if server not in self._clients:
                 self._clients[server] = connect(server)
-            send(queue, self._clients[server])
+            client = self._clients[server]
+            push_token(queue, client)
+            # Whoever took the last RQ job is still lingering.
+            if time.monotonic() > self._woken_until.get(queue, 0):
+                wake_rq_workers(queue, client)
+                self._woken_until[queue] = time.monotonic() + 0.25
         except Exception as error:
             self._clients.pop(server, None)
             return type(error).__name__
         return ""
 
 
-def send(queue: str, client: "Redis") -> None:
-    """Ring now, on this thread."""
+def push_token(queue: str, client: "Redis") -> None:
+    with client.pipeline(transaction=False) as pipeline:
+        pipeline.lpush(token_list(queue), 1)
+        pipeline.ltrim(token_list(queue), 0, 0)
+        pipeline.execute()
+
+
+def wake_rq_workers(queue: str, client: "Redis") -> None:
     wakers = {"jobs.worker.listener.dispatch": own_rq_queue(queue, client)}
     if queue in settings.RQ_QUEUES:
         from django_rq import get_queue
@@ -156,12 +168,10 @@ def send(queue: str, client: "Redis") -> None:
         stock = get_queue(queue, connection=client, is_async=True, commit_mode="auto")
         wakers["jobs.worker.stock.dispatch"] = stock
     with client.pipeline(transaction=False) as pipeline:
-        pipeline.lpush(token_list(queue), 1)
-        pipeline.ltrim(token_list(queue), 0, 0)
         for rq_queue in wakers.values():
             pipeline.set(pending_marker(rq_queue.name), 1, nx=True)
             pipeline.llen(rq_queue.key)
-        answers: list[Any] = pipeline.execute()[2:]
+        answers: list[Any] = pipeline.execute()
     for (function, rq_queue), is_first, length in zip(
         wakers.items(), answers[::2], answers[1::2], strict=True
     ):

@@ -1,17 +1,15 @@
-"""The engine's way to PostgreSQL. Nothing here relies on session state, so poolers are safe."""
+"""The engine's way to PostgreSQL. Behind a pooler, it keeps no state in a session."""
 
-import os
-import socket
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
-from typing import Any, TypeVar
+from contextlib import closing, contextmanager
+from typing import Any, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary, WeakSet
 
 import psycopg
 from django.db import InterfaceError, OperationalError, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.transaction import Atomic, non_atomic_requests
 from django.db.transaction import atomic as django_atomic
-from psycopg.pq import TransactionStatus
 
 from jobs.conf import setting
 
@@ -29,7 +27,15 @@ PATIENCE = "SET LOCAL lock_timeout = '2s'; SET LOCAL idle_in_transaction_session
 
 # The database is away, busy or in the way. The same statement may succeed later.
 TRANSIENT = (OperationalError, InterfaceError)
-_OPEN = (TransactionStatus.INTRANS, TransactionStatus.INERROR)
+
+
+class Session(NamedTuple):
+    is_direct: bool
+    is_tuned: bool
+
+
+_sessions: WeakKeyDictionary[object, Session] = WeakKeyDictionary()
+_dedicated: WeakSet[BaseDatabaseWrapper] = WeakSet()
 
 
 def alias() -> str:
@@ -54,23 +60,35 @@ def query_at_once(sql: str, /, **parameters: object) -> list[Any]:
         return _query(apart, sql, parameters)
 
 
-def _query(database: BaseDatabaseWrapper, sql: str, parameters: dict[str, object]) -> list[Any]:
-    database.close_if_health_check_failed()
-    database.ensure_connection()
-    with (
-        database.wrap_database_errors,
-        database.make_cursor(psycopg.ClientCursor(database.connection)) as wrapper,  # type: ignore[arg-type]
-    ):
-        wrapper.execute(sql, parameters)  # type: ignore[arg-type]
-        cursor = wrapper.cursor
-        while cursor.nextset():
-            pass
-        return list(cursor.fetchall()) if cursor.pgresult.nfields else []
-
-
 def tuned_query(sql: str, /, **parameters: object) -> list[Any]:
     """`query` on index plans. Inside a transaction, that is up to whoever opened it."""
     return query(sql if connection().in_atomic_block else PLANS + sql, **parameters)
+
+
+def hot_query(sql: str, /, *, tuned: bool = False, **parameters: object) -> list[Any]:
+    """One statement whose planning costs more than its work, and whose plan suits any data.
+
+    It is prepared unless a pooler is in between. With `tuned`, that takes a `dedicated` session.
+    """
+    database = connection()
+    session = _session(database)
+    if session.is_direct and (session.is_tuned or not tuned):
+        return _query(database, sql, parameters, prepare=True)
+    return tuned_query(sql, **parameters) if tuned else _query(database, sql, parameters)
+
+
+@contextmanager
+def dedicated() -> Iterator[None]:
+    """Within the block, this thread's connection serves the engine alone."""
+    database = connection()
+    database.close()
+    if not database.settings_dict["OPTIONS"].get("pool"):
+        _dedicated.add(database)
+    try:
+        yield
+    finally:
+        _dedicated.discard(database)
+        database.close()
 
 
 def atomic(*, savepoint: bool = True) -> Atomic:
@@ -88,6 +106,8 @@ def non_atomic(view: View) -> View:
 def transaction() -> Iterator[None]:
     """A short transaction of the engine's. It joins one that is open, and leaves that untuned."""
     is_outermost = not connection().in_atomic_block
+    if is_outermost:
+        _session(connection())
     with atomic(savepoint=False):
         if is_outermost:
             query(f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; {PLANS} {PATIENCE}")
@@ -99,31 +119,36 @@ def numbers(values: Iterable[int]) -> str:
     return f"{{{str(list(values))[1:-1]}}}"
 
 
-def is_left_open(database: BaseDatabaseWrapper) -> bool:
-    """Whether what is written on this connection from here on would wait for a commit."""
+def _session(database: BaseDatabaseWrapper) -> Session:
+    database.close_if_health_check_failed()
+    database.ensure_connection()
     raw = database.connection
-    return raw is not None and (not database.autocommit or raw.pgconn.transaction_status in _OPEN)
+    if raw not in _sessions:
+        # A pooler greets its clients with a process id of its own making.
+        ((pid,),) = _query(database, "SELECT pg_backend_pid()", {})
+        is_direct = pid == raw.info.backend_pid
+        is_tuned = is_direct and database in _dedicated and not database.in_atomic_block
+        if is_tuned:
+            generic = "SET plan_cache_mode = force_generic_plan"
+            _query(database, PLANS.replace(" LOCAL", "") + generic, {})
+        _sessions[raw] = Session(is_direct, is_tuned)
+    return _sessions[raw]
 
 
-def sever(database: BaseDatabaseWrapper) -> None:
-    """Cut another thread's connection: its transaction ends, and a call that hangs on it fails."""
-    with (
-        suppress(AttributeError, OSError, psycopg.Error),  # It is closed already.
-        socket.socket(fileno=os.dup(database.connection.fileno())) as line,
-    ):
-        line.shutdown(socket.SHUT_RDWR)
-
-
-def check_connections() -> None:
-    """Have this thread's connections tested, and renewed if dropped, before their next use."""
-    for database in connections.all(initialized_only=True):
-        if not database.in_atomic_block:
-            database.health_check_enabled, database.health_check_done = True, False
-
-
-def discard_connections() -> None:
-    """Close this thread's connections, in whatever state an interruption left them."""
-    for database in connections.all(initialized_only=True):
-        database.in_atomic_block = database.closed_in_transaction = False
-        with suppress(Exception):
-            database.close()
+def _query(
+    database: BaseDatabaseWrapper, sql: str, parameters: dict[str, object], *, prepare: bool = False
+) -> list[Any]:
+    database.close_if_health_check_failed()
+    database.ensure_connection()
+    raw = database.connection
+    cursor = psycopg.Cursor(raw) if prepare else psycopg.ClientCursor(raw)
+    threshold = raw.prepare_threshold
+    with database.wrap_database_errors, database.make_cursor(cursor) as wrapper:  # type: ignore[arg-type]
+        try:
+            raw.prepare_threshold = 0 if prepare else None
+            wrapper.execute(sql, parameters)  # type: ignore[arg-type]
+        finally:
+            raw.prepare_threshold = threshold
+        while cursor.nextset():
+            pass
+        return cursor.fetchall() if cursor.pgresult and cursor.pgresult.nfields else []

@@ -11,7 +11,7 @@ from django.core import checks
 from django.core.management.base import CommandError
 from django.utils import autoreload
 
-from jobs import conf, db
+from jobs import conf, db, upkeep
 from jobs.declare import registry
 from jobs.operate import health
 from jobs.store import declarations
@@ -72,7 +72,7 @@ def _supervise(plan: Plan) -> None:
     except db.TRANSIENT:
         if plan.burst:
             raise
-    db.discard_connections()
+    upkeep.discard_connections()
     logger.info("Serving %s with %d processes.", ", ".join(plan.queues), plan.processes)
     Supervisor(plan).run()
     if plan.burst:

@@ -15,7 +15,7 @@ from django.db.transaction import TransactionManagementError
 from psycopg.errors import DeadlockDetected, LockNotAvailable
 from psycopg.pq import TransactionStatus
 
-from jobs import db
+from jobs import db, upkeep
 from jobs.declare.handlers import Handler
 from jobs.run import outcomes
 from jobs.run.batch import Batch, drain, entries
@@ -61,7 +61,7 @@ def evict(batch: Batch, job: RunningJob) -> list[int]:
         job.stop = Stop.REPLAY
         if batch.current is not job:
             return []
-        db.sever(batch.database)
+        upkeep.sever(batch.database)
         evicted = [earlier.id for earlier in drain(batch.uncommitted)]
     batch.interrupt(job)
     return evicted
@@ -180,7 +180,7 @@ class Commit:
             logger.warning("A commit of atomic jobs failed, so they will run again: %s", fault)
             batch.is_closed |= isinstance(fault, db.TRANSIENT)
         if any(one.stop for one in again) or isinstance(fault, db.TRANSIENT):
-            db.discard_connections()
+            upkeep.discard_connections()
         self._replay(again)
 
     def _replay(self, jobs: list[RunningJob]) -> None:

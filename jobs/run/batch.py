@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from django.db.transaction import TransactionManagementError
 
-from jobs import db
+from jobs import db, upkeep
 from jobs.declare.handlers import Handler
 from jobs.errors import Interrupted
 from jobs.run import hooks
@@ -78,9 +78,9 @@ class Batch:
             self.is_closed = True
         self.others.append(job)
         if job.stop:
-            db.discard_connections()
+            upkeep.discard_connections()
         elif outcome.event:
-            db.check_connections()
+            upkeep.check_connections()
 
     def call(
         self, job: RunningJob, handler: Handler[..., Any], function: Callable[..., Any]
@@ -110,8 +110,8 @@ class Batch:
         running.reset(token)
         slot[JOB] = slot[EXCUSED] = 0
         job.seconds = monotonic() - started
-        if db.is_left_open(self.database) and not (handler.options.atomic or self.is_inline):
-            db.discard_connections()
+        if upkeep.is_left_open(self.database) and not (handler.options.atomic or self.is_inline):
+            upkeep.discard_connections()
             error = error or TransactionManagementError("The handler left a transaction open.")
         return value, error
 

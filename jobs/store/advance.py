@@ -47,7 +47,7 @@ _WATCH = """
 UPDATE jobs_wait SET blocker_id = found.after_id, position = found.position
 FROM unnest(%(ids)s::bigint[], %(blockers)s::bigint[], %(positions)s::int[])
      AS found(job_id, after_id, position)
-WHERE jobs_wait.job_id = found.job_id
+WHERE jobs_wait.job_id = found.job_id AND jobs_wait.job_id = ANY(%(ids)s::bigint[])
 """
 
 _RELEASE = f"""

@@ -34,25 +34,26 @@ _NEXT_IN_LINE = f"""
 line AS (
     SELECT ctid FROM jobs_outbox
     WHERE {CLAIMABLE} AND "group" = ''
-      AND (rank, due_at, job_id) > (%(rank)s, %(due_at)s::timestamptz, %(job_id)s)
+      AND (rank, due_at, job_id) > ((%(rank)s)::int, %(due_at)s::timestamptz, %(job_id)s::bigint)
       AND {IS_OPEN}
       AND (SELECT version FROM jobs_queue WHERE name = %(queue)s) = %(version)s
     ORDER BY rank, due_at, job_id LIMIT %(count)s FOR UPDATE SKIP LOCKED
 ), deleted AS (
     DELETE FROM jobs_outbox WHERE ctid = ANY(ARRAY(TABLE line)) RETURNING job_id, rank, due_at
 ), taken AS (
-    SELECT job_id, turn, turn %% %(width)s AS hand, NULL AS "group", due_at,
+    SELECT job_id, turn, turn %% %(width)s AS hand, NULL AS "group",
            CASE WHEN turn = (SELECT count(*) FROM deleted)
                 THEN json_build_array(rank, due_at, job_id)::text END AS position
     FROM (SELECT *, row_number() OVER (ORDER BY rank, due_at, job_id) AS turn FROM deleted) AS _
 )"""
 
 _CHOSEN = """
-taken AS (
-    DELETE FROM jobs_outbox
-    USING unnest(%(ids)s::bigint[], %(hands)s::int[]) WITH ORDINALITY AS chosen(id, hand, turn)
-    WHERE job_id = chosen.id
-    RETURNING job_id, turn, hand, "group", due_at, NULL AS position
+deleted AS (
+    DELETE FROM jobs_outbox WHERE job_id = ANY(%(ids)s::bigint[])
+), taken AS (
+    SELECT *, NULL AS position
+    FROM unnest(%(ids)s::bigint[], %(hands)s::int[], %(groups)s::text[])
+         WITH ORDINALITY AS chosen(job_id, hand, "group", turn)
 )"""
 
 # The columns are the fields of `RunningJob`. Large arguments are left for the job to fetch, so
@@ -67,7 +68,7 @@ WITH {taken}, lease AS (
 )
 SELECT turn, job.id, hand, job.handler,
        CASE WHEN pg_column_size(arguments) <= 32768 THEN arguments::text END,
-       date_part('epoch', statement_timestamp() - taken.due_at)::float4,
+       date_part('epoch', statement_timestamp() - due_at)::float4,
        nullif(job."group", ''), flow_id, nullif(trace, ''), position,
        CASE WHEN has_run OR expires_at IS NOT NULL OR in_cancelled_flow THEN json_build_object(
            'attempts', attempts, 'forgiven', forgiven, 'has_run', has_run,
@@ -75,7 +76,7 @@ SELECT turn, job.id, hand, job.handler,
            'expires_in', date_part('epoch', expires_at - statement_timestamp()),
            'confirm_in', date_part('epoch', confirm_by - statement_timestamp())
        )::text END
-FROM taken JOIN jobs_job job ON job.id = taken.job_id,
+FROM taken, LATERAL (SELECT * FROM jobs_job WHERE id = taken.job_id OFFSET 0) AS job,
      LATERAL (SELECT flow_id IS NOT NULL AND
                      (SELECT cancelled_at FROM jobs_flow WHERE id = flow_id) IS NOT NULL
      ) AS flow(in_cancelled_flow)
@@ -119,20 +120,22 @@ def take_next(claimant: Claimant, width: int, count: int, after: Position = STAR
     )
 
 
-def take_chosen(claimant: Claimant, hands: Sequence[Sequence[int]]) -> Claimed:
-    """Make a lease of each list of jobs, whose outbox rows the caller has locked."""
+def take_chosen(claimant: Claimant, hands: Sequence[Sequence[tuple[int, str]]]) -> Claimed:
+    """Make a lease of each list of job ids and groups, whose outbox rows the caller has locked."""
     return _take(
         _TAKE_CHOSEN,
         claimant,
-        ids=db.numbers(job_id for hand in hands for job_id in hand),
+        ids=db.numbers(job_id for hand in hands for job_id, _ in hand),
+        groups=[group for hand in hands for _, group in hand],
         hands=db.numbers(number for number, hand in enumerate(hands) for _ in hand),
     )
 
 
 def _take(sql: str, claimant: Claimant, **choice: object) -> Claimed:
     first_lease = secrets.randbits(62)
-    rows = db.tuned_query(
+    rows = db.hot_query(
         sql,
+        tuned=True,
         **claimant.parameters,
         **choice,
         first_lease=first_lease,

@@ -27,16 +27,19 @@ WITH job AS (
     SELECT coalesce(id, nextval('jobs_job_id_seq')), arguments, coalesce(key, ''),
            coalesce("group", ''), %(handler)s, %(queue)s, %(priority)s, %(state)s,
            %(on_failure)s, %(flow_id)s, %(trace)s, due_at,
-           coalesce(%(expires_at)s, due_at + make_interval(secs => %(expires_after)s))
-    FROM ROWS FROM (jsonb_array_elements(%(arguments)s), unnest(%(ids)s::bigint[]),
+           coalesce(%(expires_at)s::timestamptz,
+                    due_at + make_interval(secs => %(expires_after)s))
+    FROM ROWS FROM (jsonb_array_elements(%(arguments)s::jsonb), unnest(%(ids)s::bigint[]),
                     unnest(%(keys)s::text[]), unnest(%(groups)s::text[]))
              AS item(arguments, id, key, "group"),
-         (SELECT greatest(%(run_after)s, statement_timestamp() + make_interval(secs => %(delay)s))
-         ) AS start(due_at)
+         (SELECT greatest(%(run_after)s::timestamptz,
+                          statement_timestamp() + make_interval(secs => %(delay)s))) AS _(due_at)
     RETURNING id, queue, "group", handler, priority, state, crashes, created_at, due_at, expires_at
 ), queued AS ({outbox.ADD})
 SELECT array_agg(id), min(created_at), min(due_at), min(expires_at) FROM job
 """
+
+_DEFAULTS = {field.attname: field.get_default() for field in Job._meta.concrete_fields}
 
 
 class Item(NamedTuple):
@@ -61,10 +64,9 @@ def enqueue_one(handler: Handler[..., Any], call: Call, arguments: Mapping[str, 
         job = keys.holder(handler.name, item.key, job_id)
         job.is_duplicate = True
         return job
-    job = Job(job_id, arguments=msgspec.json.decode(item.arguments), **fields)
-    job.key, job.group = item.key, item.group
-    job._state.adding, job._state.db = False, db.alias()
-    return job
+    own = {"id": job_id, "key": item.key, "group": item.group}
+    row = _DEFAULTS | fields | own | {"arguments": msgspec.json.decode(item.arguments)}
+    return Job.from_db(db.alias(), list(row), list(row.values()))
 
 
 def enqueue_many(
@@ -151,7 +153,7 @@ def _debounce(handler: Handler[..., Any], call: Call, item: Item) -> Added:
 def _insert(
     handler: Handler[..., Any], call: Call, items: Sequence[Item], given_ids: Sequence[int] = ()
 ) -> Added:
-    fields = {
+    fields: dict[str, Any] = {
         "handler": handler.name,
         "queue": call.queue,
         "priority": call.priority,
@@ -163,7 +165,7 @@ def _insert(
     ids: list[int] = []
     for part in _chunks(items):
         arguments, part_keys, groups = zip(*items[part], strict=True)
-        ((new, created_at, due_at, expires_at),) = db.query(
+        ((new, created_at, due_at, expires_at),) = db.hot_query(
             _INSERT,
             **fields,
             arguments=f"[{b','.join(arguments).decode()}]",

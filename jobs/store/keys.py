@@ -63,7 +63,7 @@ def take(
     held = _holders(handler, keys) if len(names) > 1 else {}
     while wanted := [key for key in keys if key not in new and key not in held]:
         new.update(
-            db.query(
+            db.hot_query(
                 _INSERT,
                 handler=names[0],
                 keys=wanted,

@@ -132,17 +132,17 @@ def take(
 
 def deal(
     chosen: Sequence[tuple[str, Sequence[int]]], width: int, places: int | None, busy: Counter[str]
-) -> list[list[int]]:
+) -> list[list[tuple[int, str]]]:
     """Spread the groups' jobs over `width` leases, each group over no more than its free places."""
-    hands: list[list[tuple[int, int]]] = [[] for _ in range(width)]
+    hands: list[list[tuple[int, int, str]]] = [[] for _ in range(width)]
     first = 0
     for group, job_ids in chosen:
         spread = min(len(job_ids), width, places - busy[group] if group and places else width)
         for turn, job_id in enumerate(job_ids):
-            hands[(first + turn % spread) % width].append((turn, job_id))
+            hands[(first + turn % spread) % width].append((turn, job_id, group))
         first += spread
     # Within a lease too, every group's first job goes before any group's second.
-    return [[job_id for _, job_id in sorted(hand)] for hand in hands if hand]
+    return [[job[1:] for job in sorted(hand)] for hand in hands if hand]
 
 
 def _usage(queue: str, policy: Policy) -> Usage:

@@ -69,6 +69,7 @@ class Loop:
     def leaves_work(self) -> bool:
         return not all(dispatcher.source.is_idle for dispatcher in self.dispatchers.values())
 
+    @db.dedicated()
     def run(self) -> None:
         logs.tag_records()
         hooks.load()

@@ -7,7 +7,7 @@ from time import monotonic, sleep
 
 from django.db.backends.base.base import BaseDatabaseWrapper
 
-from jobs import db
+from jobs import db, upkeep
 from jobs.worker.trouble import Trouble
 
 HUNG = 30.0
@@ -35,4 +35,4 @@ class Routine(threading.Thread):
         """From another thread: cut a connection that has gone dead without saying so."""
         if self._database and now - self._turn_began > HUNG:
             self._turn_began = now
-            db.sever(self._database)
+            upkeep.sever(self._database)

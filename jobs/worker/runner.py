@@ -8,7 +8,7 @@ from time import monotonic, thread_time
 
 from django.db import connections
 
-from jobs import db
+from jobs import upkeep
 from jobs.run import execute
 from jobs.run.batch import Batch
 from jobs.worker.board import Slot
@@ -31,17 +31,17 @@ class Runner(threading.Thread):
             batch.slot = self.slot
             batch.began, cpu_before = monotonic(), thread_time()
             try:
-                db.check_connections()
+                upkeep.check_connections()
                 execute.run(batch)
                 _return_pooled_connections()
             except BaseException:  # Whatever is left in the lease is handed back as an orphan.
                 logger.exception("A batch of %s broke off.", batch.claimant.queue)
-                db.discard_connections()
+                upkeep.discard_connections()
             batch.seconds, batch.cpu_seconds = monotonic() - batch.began, thread_time() - cpu_before
             batch.is_done = True
             del batch
             self._on_done()
-        db.discard_connections()
+        upkeep.discard_connections()
 
 
 class Runners:

@@ -37,4 +37,4 @@ def dispatch(queue: str) -> None:
     with Watchdog(loop, end_the_slice):
         loop.run()
     if loop.leaves_work():
-        bell.send(queue, client)
+        bell.wake_rq_workers(queue, client)

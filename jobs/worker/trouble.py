@@ -6,7 +6,7 @@ from types import TracebackType
 
 from django.db import Error
 
-from jobs import db
+from jobs import db, upkeep
 
 logger = logging.getLogger("jobs")
 
@@ -34,5 +34,5 @@ class Trouble:
             else:
                 logger.error("The worker met an error, and carries on.", exc_info=error)
         if isinstance(error, Error):
-            db.discard_connections()
+            upkeep.discard_connections()
         return True

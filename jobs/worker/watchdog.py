@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from time import monotonic, sleep
 
-from jobs import db
+from jobs import upkeep
 from jobs.run.batch import UNWINDING, Batch
 from jobs.run.job import Stop
 from jobs.states import Event
@@ -45,7 +45,7 @@ class Watchdog(threading.Thread):
             self._hung_for = self._hung_for + 0.1 if pulse == self.loop.board.header[PULSE] else 0
             if self._hung_for > HUNG:
                 self._hung_for = 0
-                db.sever(self.loop.database)
+                upkeep.sever(self.loop.database)
             # A supervisor, if there is one, has had time to do this from outside.
             if self.loop.board.is_overdue(now - 2) or now > self.loop.stop_at + UNWINDING + 2:
                 self._give_up(now)

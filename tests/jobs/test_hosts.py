@@ -75,3 +75,13 @@ def test_a_pool_server_side_binding_repeatable_read_and_a_far_time_zone(start_wo
     start_worker("--burst", SHOP_UNUSUAL="1").wait(90)
 
     assert (state(last), Mark.objects.count()) == ("succeeded", 230)
+
+
+def test_a_host_may_reset_its_session_between_enqueues(transactional_db):
+    shop.nap.enqueue()
+
+    with connection.cursor() as cursor:
+        cursor.execute("DISCARD ALL")
+    connection.init_connection_state()
+
+    assert state(shop.nap.enqueue()) == "pending"

@@ -145,7 +145,7 @@ def test_dealing_loses_no_job_and_breaks_no_group_limit(groups, width):
     ]
     busy = Counter({name: used for name, (_, used) in groups.items()})
 
-    hands = limits.deal(chosen, width, 3, busy)
+    hands = [[job_id for job_id, _ in hand] for hand in limits.deal(chosen, width, 3, busy)]
 
     assert len(hands) <= width
     assert sorted(n for hand in hands for n in hand) == sorted(n for _, ids in chosen for n in ids)
