@@ -25,13 +25,12 @@ def reconciler() -> None:
 
 def transactional_enqueue() -> None:
     """Jobs are committed at once, on a connection that is not the caller's."""
-    from jobs import db
     from jobs.store import insert
 
     enqueue, elsewhere = insert._enqueue, ThreadPoolExecutor(1)
 
     def apart(*arguments: Any) -> Any:
-        elsewhere.submit(db.check_connections)
+        elsewhere.submit(upkeep.check_connections)
         return elsewhere.submit(enqueue, *arguments).result()
 
     mock.patch.object(insert, "_enqueue", apart).start()

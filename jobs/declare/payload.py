@@ -16,6 +16,8 @@ MAX_DEPTH = 100
 # Stored as text. An argument is restored to one of these if its annotation says so.
 RICH = (UUID, date, time, timedelta, Decimal, Enum)
 
+_TOO_LARGE = f"takes room past the limit of {MAX_BYTES:,} bytes. Store the data, and pass its id"
+
 
 class NotJson(ValueError):
     """Its message completes a sentence that begins with the value's name."""
@@ -27,11 +29,17 @@ def dump(value: object) -> str:
     return encode(value).decode()
 
 
-def check(value: object, allowed: tuple[type, ...], depth: int = 0) -> None:
-    """Raise `NotJson` unless the value is JSON, give or take the `allowed` types."""
+def check(value: object, allowed: tuple[type, ...], depth: int = 0) -> int:
+    """Raise `NotJson` unless the value is JSON, give or take the `allowed` types.
+
+    Returns the fewest bytes that it could take. Counting them on the way stops the walk early,
+    even through a value that holds the same large part many times.
+    """
+    size = 1
     if value is None or isinstance(value, int):
-        return
+        return size
     if isinstance(value, str):
+        size += len(value)
         if "\0" in value or not (value.isascii() or storable(value) == value):
             raise NotJson("holds a NUL character or a lone surrogate, which PostgreSQL refuses")
     elif isinstance(value, float | Decimal) and not _is_finite(value):
@@ -40,25 +48,26 @@ def check(value: object, allowed: tuple[type, ...], depth: int = 0) -> None:
         raise NotJson(f"is nested more than {MAX_DEPTH} deep, or holds itself")
     elif isinstance(value, list | tuple):
         for item in value:
-            check(item, allowed, depth + 1)
+            if (size := size + 1 + check(item, allowed, depth + 1)) > MAX_BYTES:
+                break
     elif isinstance(value, dict):
         for key, item in value.items():
             if not isinstance(key, str):
                 raise NotJson(f"has the key {key!r}, and JSON keys are text")
-            check(key, allowed, depth)
-            check(item, allowed, depth + 1)
+            if (size := size + check(key, ()) + check(item, allowed, depth + 1)) > MAX_BYTES:
+                break
     elif not isinstance(value, (float, *allowed)):
         raise NotJson(f"holds a {type(value).__name__}, which is not JSON{_hint(value)}")
+    if size > MAX_BYTES:
+        raise NotJson(_TOO_LARGE)
+    return size
 
 
 def encode(value: object) -> bytes:
     """A checked value as JSON."""
     encoded = _encoder.encode(value)
     if len(encoded) > MAX_BYTES:
-        raise NotJson(
-            f"takes {len(encoded):,} bytes as JSON, past the limit of {MAX_BYTES:,}."
-            " Store the data, and pass its id"
-        )
+        raise NotJson(_TOO_LARGE)
     return encoded
 
 

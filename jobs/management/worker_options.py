@@ -69,6 +69,8 @@ def _supervise(plan: Plan) -> None:
     prepare()
     try:
         declarations.add_missing()
+        if stale := declarations.unpublished():
+            logger.warning("Until `migrate` runs, the stored rules apply to %s.", ", ".join(stale))
     except db.TRANSIENT:
         if plan.burst:
             raise

@@ -32,6 +32,17 @@ def publish() -> None:
             _update(schedule)
 
 
+def unpublished() -> list[str]:
+    """The queues and schedules that this code declares differently from the database."""
+    queues = Queue.objects.filter(name__in=registry.queue_names())
+    schedules = Schedule.objects.filter(name__in=registry.schedules)
+    return [row.name for row in queues if row.declared != _policy(row.name).as_json()] + [
+        row.name
+        for row in schedules
+        if row.is_retired or row.timetable != registry.schedules[row.name]
+    ]
+
+
 def _policy(queue: str) -> Policy:
     return registry.queues.get(queue, Policy())
 

@@ -120,6 +120,7 @@ def test_only_migrate_changes_declared_limits_and_overrides_survive_it():
     declarations.publish()
     registry.queues["q"] = Policy(concurrency=5, rate="1/s")
     declarations.add_missing()
+    assert declarations.unpublished() == ["q"]
     assert Queue.objects.get(name="q").policy == Policy(concurrency=1, rate="2/s")
 
     jobs.clear_limits("q")
