@@ -85,6 +85,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 RQ_QUEUES = {"default": {"URL": env.str("REDIS_URL", default="unix:///dev/null")}}
 
+LOG_LEVEL = env.str("LOG_LEVEL", default="INFO").upper()
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -93,8 +94,11 @@ LOGGING = {
         if env.bool("JSON_LOGS", default=False)
         else {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
     },
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "default"}},
-    "root": {"handlers": ["console"], "level": env.str("LOG_LEVEL", default="INFO").upper()},
+    "handlers": {
+        "console": {"class": "logging.StreamHandler", "formatter": "default", "level": LOG_LEVEL},
+    },
+    # A job keeps its INFO records however quiet the console is.
+    "root": {"handlers": ["console"], "level": "DEBUG" if LOG_LEVEL == "DEBUG" else "INFO"},
     "loggers": {
         "django": {"handlers": []},
         "httpx": {"level": "WARNING"},  # At INFO it logs whole URLs, which can hold credentials.

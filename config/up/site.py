@@ -5,6 +5,7 @@ import socket
 import sys
 import time
 from contextlib import ExitStack
+from pathlib import Path
 
 import django
 from django.conf import settings
@@ -31,10 +32,7 @@ def serve() -> None:
         os.environ.update(stand_ins)
         local.share_environment({name: os.environ[name] for name in (*SHARED, *stand_ins)})
 
-        python = [sys.executable, "-P", "-m"]
-        web = Child([*python, "gunicorn", "--config", f"python:{PROJECT}.web"])
-        processes = {"The web server": stack.enter_context(web)}
-        processes["The worker"] = stack.enter_context(Child([*python, PROJECT, "jobs", "worker"]))
+        processes = start_web_and_worker(stack)
         while not is_listening(port):
             check(processes)
             time.sleep(0.05)
@@ -45,11 +43,34 @@ def serve() -> None:
             f"\nWaybill is up at {url}/admin/",
             f"  {login}",
             f"  Data is kept in {local.data_folder()}. Ctrl-C stops everything.",
+            *([f"  The web server and the workers log to {demo_log()}."] if settings.DEMO else []),
             *(f"  - {line}" for line in lines),
             sep="\n",
             flush=True,
         )
         watch(processes)
+
+
+def start_web_and_worker(stack: ExitStack) -> dict[str, Child]:
+    """The demo's jobs are talkative and some fail on purpose, which would bury the login."""
+    log = None
+    if settings.DEMO:
+        demo_log().touch(mode=0o600)
+        log = stack.enter_context(demo_log().open("w"))
+    commands = {
+        "The web server": ["gunicorn", "--config", f"python:{PROJECT}.web"],
+        "The worker": [PROJECT, "jobs", "worker"],
+    }
+    return {
+        f"{name} (see {log.name})" if log else name: stack.enter_context(
+            Child([sys.executable, "-P", "-m", *command], stdout=log, stderr=log)
+        )
+        for name, command in commands.items()
+    }
+
+
+def demo_log() -> Path:
+    return local.private_file("demo.log")
 
 
 def admin_login() -> str:

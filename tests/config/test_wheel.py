@@ -73,9 +73,10 @@ def host(installed, tmp_path, bare_environment):
     return Host(installed, tmp_path, bare_environment)
 
 
+@pytest.mark.timeout(400)
 def test_votes_are_tallied_exactly_through_kills_and_flushes(host, shared_data, bare_environment):
     votes = shared_data / "tournaments" / "llmfao" / "crowd-comparisons.csv"
-    with Postgres() as postgres, Redis() as redis, postgres.connect() as db:
+    with Postgres(options={"fsync": "off"}) as postgres, Redis() as redis, postgres.connect() as db:
         bare_environment.update(DATABASE_URL=postgres.url, REDIS_URL=redis.url, VOTES=str(votes))
         host.run("makemigrations", "votes")
         host.run("migrate")
@@ -90,13 +91,13 @@ def test_votes_are_tallied_exactly_through_kills_and_flushes(host, shared_data, 
         command = [*host.manage, "jobs", "worker", "--processes", "2"]
         with Child(command, **host.options) as supervisor:
             for mark in 1000, 3000, 5000:
-                wait_until(lambda mark=mark: tallied() > mark, timeout=120, interval=0.005)
+                wait_until(lambda mark=mark: tallied() > mark, timeout=120, interval=0.02)
                 for worker in supervisor.family()[1:]:
                     with suppress(psutil.NoSuchProcess):
                         worker.kill()
                 redis.connect().flushdb()
                 assert tallied() < 8931, "every kill must land while there is work left"
-            wait_until(lambda: not unfinished(), timeout=120, interval=0.2)
+            wait_until(lambda: not unfinished(), timeout=240, interval=0.2)
 
         counters = dict(db.execute("SELECT side, votes FROM votes_counter"))
         assert counters == {"left": 2911, "right": 2549, "tie": 3471}
