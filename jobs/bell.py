@@ -51,6 +51,10 @@ def connect(server: str) -> "Redis":
     client: Redis = get_connection(server)
     options = client.connection_pool.connection_kwargs
     options["socket_timeout"] = options.get("socket_timeout") or 5
+    if "{" in _key():
+        from jobs import cluster
+
+        cluster.follow_slot(client, _key(), settings.RQ_QUEUES[server].get("CLUSTER_NODES", ()))
     return client
 
 

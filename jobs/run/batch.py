@@ -24,6 +24,8 @@ T = TypeVar("T")
 
 # Seconds that an interrupted handler has to unwind before its process is killed.
 UNWINDING = 3.0
+# A handler is stopped at this share of a lease without a heartbeat, and killed before its end.
+LAPSE = 0.7
 
 
 class Batch:
@@ -33,6 +35,7 @@ class Batch:
         self.lease_id = lease_id
         self.claimant = claimant
         self.claimed = monotonic()
+        self._fresh_for = LAPSE * claimant.policy.lease
         self.began = self.seconds = self.cpu_seconds = 0.0
         self.is_done = False
         self.pending = deque(jobs)
@@ -60,6 +63,9 @@ class Batch:
         self.is_inline = self.database.in_atomic_block
 
     def next_job(self) -> RunningJob | None:
+        # A process that was frozen, or whose claim was answered late, may have lost the lease.
+        if monotonic() - self.claimed > self._fresh_for:
+            self.is_closed = True
         try:
             return None if self.is_closed else self.pending.popleft()
         except IndexError:

@@ -1,7 +1,8 @@
 """Writing the code's queues and schedules to the database."""
 
+from datetime import datetime
+
 from django.db.models import F
-from django.utils import timezone
 
 from jobs import db
 from jobs.declare import registry
@@ -14,7 +15,7 @@ def add_missing() -> None:
     queues = [Queue(name, _policy(name).as_json()) for name in registry.queue_names()]
     Queue.objects.bulk_create(queues, ignore_conflicts=True)
     schedules = [
-        Schedule(name, timetable.as_json(), next_at=timetable.first_tick(timezone.now()))
+        Schedule(name, timetable.as_json(), next_at=timetable.first_tick(_now()))
         for name, timetable in sorted(registry.schedules.items())
     ]
     Schedule.objects.bulk_create(schedules, ignore_conflicts=True)
@@ -43,6 +44,12 @@ def unpublished() -> list[str]:
     ]
 
 
+def _now() -> datetime:
+    """Ticks fall due by the database's clock, which this host's may not agree with."""
+    now: datetime = db.query("SELECT statement_timestamp()")[0][0]
+    return now
+
+
 def _policy(queue: str) -> Policy:
     return registry.queues.get(queue, Policy())
 
@@ -54,7 +61,7 @@ def _update(schedule: Schedule) -> None:
     else:
         old = schedule.timetable
         if schedule.is_retired or (old.every, old.cron, old.tz) != (new.every, new.cron, new.tz):
-            schedule.next_at = new.first_tick(timezone.now())
+            schedule.next_at = new.first_tick(_now())
         if schedule.is_retired:
             schedule.owed_since = None
         schedule.declared, schedule.is_retired = new.as_json(), False

@@ -53,9 +53,10 @@ class Dispatcher:
         size = self._pace.size
         claimed = self.source.take(width, size)
         for lease_id, jobs in claimed.items():
-            batch = self.batches[lease_id] = Batch(lease_id, self.source.claimant, jobs)
+            batch = Batch(lease_id, self.source.claimant, jobs)
             batch.claimed = now
-            self.runners.start(batch)
+            self.runners.start(batch)  # Should it raise, the lease is handed back as an orphan.
+            self.batches[lease_id] = batch
             self._alone = lease_id if self._fresh == 1 else None
         if claimed and not self.source.is_idle:
             self._call_for_help(now)

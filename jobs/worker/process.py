@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import sys
+import threading
 from dataclasses import dataclass
 from time import monotonic
 
@@ -40,6 +41,7 @@ def main(orders: Orders) -> None:
     prepare()
     from jobs.worker import listener
     from jobs.worker.loop import Loop
+    from jobs.worker.runner import Runner
     from jobs.worker.watchdog import Watchdog
 
     board = Board(orders.threads * len(orders.queues), orders.board_descriptor)
@@ -61,6 +63,17 @@ def main(orders: Orders) -> None:
                 board.header[IS_RETIRING] = 1
                 loop.stop()
 
+    report = threading.excepthook
+
+    def end_with_a_vital_thread(death: threading.ExceptHookArgs) -> None:
+        """Without it jobs would hang in silence, as after a MemoryError. A new process heals."""
+        try:
+            report(death)
+        finally:
+            if isinstance(death.thread, Runner | Watchdog | listener.Listener):
+                os._exit(1)
+
+    threading.excepthook = end_with_a_vital_thread
     # What start-up made stays for good, so the collector need not look at it again.
     gc.freeze()
     gc.set_threshold(20_000)

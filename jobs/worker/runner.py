@@ -63,8 +63,9 @@ class Runners:
         if self._idle:
             runner = self._idle.pop()
         else:
-            runner = Runner(self._queue, self._unused_slots.pop(), self._on_done)
+            runner = Runner(self._queue, self._unused_slots[-1], self._on_done)
             runner.start()
+            self._unused_slots.pop()
         self._busy[batch.lease_id] = runner
         runner.inbox.put(batch)
 

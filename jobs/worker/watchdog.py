@@ -6,15 +6,13 @@ from collections.abc import Callable
 from time import monotonic, sleep
 
 from jobs import upkeep
-from jobs.run.batch import UNWINDING, Batch
+from jobs.run.batch import LAPSE, UNWINDING, Batch
 from jobs.run.job import Stop
 from jobs.states import Event
 from jobs.store import recover
 from jobs.worker.board import PULSE, RENEWED
 from jobs.worker.loop import Loop
 
-# A handler is stopped at this share of a lease without a heartbeat, and killed before its end.
-LAPSE = 0.7
 # A loop that has not come round for this long hangs on a connection that went dead in silence.
 HUNG = 20.0
 
