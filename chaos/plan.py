@@ -26,7 +26,6 @@ OF_A_HOST: list[Fault] = [
     workers.terminate_worker,
     workers.terminate_host,
     workers.exhaust_memory,
-    workers.skew_clock,
 ]
 OF_REDIS: list[Fault] = [
     redis.flush_redis,
@@ -66,18 +65,19 @@ class Plan:
     def full(cls, seed: int, sabotage: str = "") -> Self:
         chance = Random(seed)
         condition = list(Condition)[seed % len(Condition)]
-        first, second = _draw(OF_A_HOST, 9, chance), _draw(OF_A_HOST, 9, chance)
-        first.insert(3, workers.deploy)
-        second.insert(7, workers.deploy)
+        first, second = _draw(OF_A_HOST, 7, chance), _draw(OF_A_HOST, 6, chance)
+        second.insert(chance.randint(0, 5), workers.skew_clock)
+        first.insert(2, workers.deploy)
+        second.insert(6, workers.deploy)
         # Stopping the server would end the transaction that is to stay open.
         stoppages = [] if condition is Condition.OLD_TRANSACTION else OF_THE_SERVER
-        database = _draw(OF_CONNECTIONS + stoppages, 10, chance)
+        database = _draw(OF_CONNECTIONS + stoppages, 11, chance)
         if condition is Condition.STANDBY:
             database.insert(chance.randint(2, 8), postgres.fail_over)
-        producer = _draw(OF_THE_PRODUCER, 10, chance)
+        producer = _draw(OF_THE_PRODUCER, 14, chance)
         producer.insert(chance.randint(0, 6), producers.poison_job)
         producer.insert(chance.randint(0, 9), producers.leaking_job)
-        bell = [] if condition is Condition.NO_REDIS else _draw(OF_REDIS, 15, chance)
+        bell = [] if condition is Condition.NO_REDIS else _draw(OF_REDIS, 16, chance)
         lanes = [first, second, database, producer, bell]
         return cls(seed, lanes, condition, 50_000, 50, sabotage, has_apps=True)
 

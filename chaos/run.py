@@ -16,6 +16,7 @@ from chaos.audit import Findings, audit
 from chaos.faults.postgres import OLD_TRANSACTION
 from chaos.faults.scene import Fault, Scene
 from chaos.plan import Condition, Plan
+from chaos.rig.apps import Apps
 from chaos.rig.database import Database
 from chaos.rig.site import Site
 from chaos.rig.waiting import wait_for
@@ -37,14 +38,17 @@ def run(plan: Plan, folder: Path) -> Result:
         database = stack.enter_context(Database(has_standby=plan.condition is Condition.STANDBY))
         redis = stack.enter_context(Redis())
         site = Site(folder, database, {"URL": redis.url}, CHAOS_SABOTAGE=plan.sabotage)
+        site.env["CHAOS_APPS"] = str(plan.has_apps)
         stack.enter_context(site)
+        apps = Apps(site, plan.seed) if plan.has_apps else None
         old = None
         if plan.condition is Condition.NO_REDIS:
             redis.stop()
         elif plan.condition is Condition.OLD_TRANSACTION:
             old = stack.enter_context(_old_transaction(database))
         site.add_host()
-        site.add_host(processes=1, env={"DATABASE_URL": database.relayed_url})
+        # Its clock may be skewed, and a store refuses tokens signed by such a clock, so no apps.
+        site.add_host(processes=1, env={"DATABASE_URL": database.relayed_url, "CHAOS_APPS": "0"})
         site.wait_for_workers()
 
         site.start_load(plan.seed)
@@ -52,13 +56,17 @@ def run(plan: Plan, folder: Path) -> Result:
         faults = _inject(plan, site, redis)
         wait_for(lambda: site.ordered() >= plan.jobs, 120, interval=0.5)
         site.stop_load()
+        if apps:
+            apps.ask_to_finish()
         site.drain(plan.patience)
         if not plan.sabotage:
             redis.start()
             _probe(site)
         if old:
             old.execute("SELECT")  # It raises if the transaction did not last.
+        counts = apps.collect() if apps else {}
         findings = audit(site)
+        findings.counts.update(counts)
     return Result(plan.seed, plan.condition, monotonic() - began, faults, findings)
 
 
@@ -88,7 +96,7 @@ def _probe(site: Site) -> None:
     """With the faults over, every worker must be back and listening, unaided."""
     if not site.wait_for_workers(hearing_redis=True, seconds=40):
         site.complaints.append(("recovery", "Not every worker came back and heard Redis again."))
-    site.call("producer", "chaos.load.producer", "probe")
+    site.call("producer", "chaos.load.producer", "probe", CHAOS_APPS="0")
     site.drain()
 
 

@@ -42,7 +42,7 @@ def limits() -> None:
 
     from jobs.store.limits import Usage
 
-    mock.patch("jobs.store.limits._usage", lambda *_: Usage(0, 0, Counter(), Counter())).start()
+    mock.patch("jobs.store.limits._usage", return_value=Usage(0, 0, Counter(), Counter())).start()
 
 
 def polling() -> None:
@@ -50,9 +50,14 @@ def polling() -> None:
     mock.patch.multiple("jobs.worker.loop", ATTENTIVE=3600, RELAXED=3600).start()
 
 
+def watchdog() -> None:
+    """The thread that stops handlers dies, as it may when memory runs out."""
+    mock.patch("jobs.worker.watchdog.Watchdog.run", side_effect=MemoryError).start()
+
+
 KINDS: dict[str, Callable[[], None]] = {
     kind.__name__.replace("_", "-"): kind
-    for kind in (fencing, reconciler, transactional_enqueue, limits, polling)
+    for kind in (fencing, reconciler, transactional_enqueue, limits, polling, watchdog)
 }
 
 

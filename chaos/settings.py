@@ -17,6 +17,17 @@ DATABASES = {"default": env.db("DATABASE_URL")}
 RQ_QUEUES = {"default": json.loads(os.environ["CHAOS_REDIS"])}
 JOBS = json.loads(os.environ.get("CHAOS_JOBS", "{}"))
 
+if env.bool("CHAOS_APPS", default=False):
+    INSTALLED_APPS += ["django.contrib.auth", "django.contrib.contenttypes"]
+    INSTALLED_APPS += ["webhooks", "releases", "tournaments"]
+    ROOT_URLCONF = "chaos.urls"
+    ALLOWED_HOSTS = ["127.0.0.1"]
+    TOURNAMENTS = {
+        "LLM_URL": env.str("CHAOS_MODEL_URL", default=None),
+        "LLM_MODEL": "stand-in",
+        "LLM_RATE": "3/s",
+    }
+
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,

@@ -103,12 +103,17 @@ def _busy_worker(scene: Scene) -> list[psutil.Process]:
     """A worker that holds a slow job if there soon is one, and otherwise any."""
     busy: list[psutil.Process] = []
 
+    def is_up() -> bool:
+        known = scene.site.database.value("SELECT array_agg(pid) FROM jobs_worker") or ()
+        return any(worker.pid in known for worker in scene.host.workers())
+
     def look() -> bool:
         holders = scene.site.database.value(_HOLDERS) or ()
         busy[:] = [worker for worker in scene.host.workers() if worker.pid in holders]
         return bool(busy)
 
-    wait_for(look, 3, interval=0.25)
+    wait_for(is_up, 60, interval=0.25)  # A host that is still starting has nothing to lose.
+    wait_for(look, 1.5, interval=0.25)
     return (busy or scene.host.workers())[:1]
 
 

@@ -15,8 +15,11 @@ def _many(order: int, count: int, **more: object) -> list[dict[str, Any]]:
     return [{"order": order, "n": n, **more} for n in range(count)]
 
 
-def bulk(order: int, chance: Random) -> int:
-    return len(handlers.plain.enqueue_many(_many(order, chance.randint(600, 1000))))
+def bulk_of(count: int) -> Kind:
+    def bulk(order: int, chance: Random) -> int:
+        return len(handlers.plain.enqueue_many(_many(order, count)))
+
+    return bulk
 
 
 def single(order: int, chance: Random) -> int:
@@ -34,13 +37,13 @@ def slow(order: int, chance: Random) -> int:
 
 
 def ledger(order: int, chance: Random) -> int:
-    credits_ = _many(order, 120)
-    for one in chance.sample(credits_, 12):
+    credits_ = _many(order, 60)
+    for one in chance.sample(credits_, 6):
         one["account"] = chance.randrange(terms.ACCOUNTS)
     chance.choice(credits_)["seconds"] = chance.uniform(0.1, 0.8)
     handlers.credit.enqueue_many(credits_)
-    handlers.spoiled.enqueue(order, 120)
-    return 121
+    handlers.spoiled.enqueue(order, 60)
+    return 61
 
 
 def troubled(order: int, chance: Random) -> int:
@@ -113,5 +116,5 @@ def probe(order: int, chance: Random) -> int:
     return 1
 
 
-ROUND: list[Kind] = [bulk, slow, ledger, troubled, keyed, graph, failure, changing]
+ROUND: list[Kind] = [bulk_of(300), slow, ledger, troubled, keyed, graph, failure, changing]
 ROUND += [limited, limited, single, single, single]

@@ -15,11 +15,14 @@ from time import monotonic, sleep
 
 import django
 from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db.models import Sum
 
 from chaos import witness
+from chaos.load import terms
 
 DIE_AFTER_COMMIT, POISON, LEAK = signal.SIGUSR1, signal.SIGUSR2, signal.SIGHUP
 PROBES = 9
+FLOOD = 10_000
 
 _asked: set[int] = set()
 
@@ -28,14 +31,12 @@ def produce(seed: int, began: float) -> None:
     from chaos.load import orders
     from chaos.load.models import Order
 
-    last = Order.objects.order_by("round").last()
-    number = last.round + 1 if last else 0
     while True:
+        number = int(monotonic() - began)
         chance = Random(f"{seed} round {number}")
         kinds = chance.sample(orders.ROUND, len(orders.ROUND))
-        for turn, kind in enumerate(kinds):
-            # After an outage it catches up, at three times the pace.
-            sleep(max(began + number + turn / len(kinds) - monotonic(), 0.3 / len(kinds)))
+        for turn, kind in enumerate(kinds, start=1):
+            sleep(max(began + number + turn / len(kinds) - monotonic(), 0))
             for request, special in [(POISON, orders.poison), (LEAK, orders.leak)]:
                 if request in _asked:
                     place(special, number, chance)
@@ -43,7 +44,10 @@ def produce(seed: int, began: float) -> None:
             if chance.random() < 0.15:
                 place(kind, number, chance, roll_back=True)
             place(kind, number, chance)
-        number += 1
+        # Plain jobs make up for the rounds that an outage cost.
+        owed = (number + 1) * terms.PACE - Order.objects.aggregate(jobs=Sum("size"))["jobs"]
+        if owed > 0:
+            place(orders.bulk_of(min(owed, 5 * terms.PACE)), number, chance)
 
 
 def place(
@@ -84,9 +88,24 @@ def probe() -> None:
         sleep(0.06)
 
 
+def flood(total: int) -> None:
+    """Every second, a round and 10,000 plain jobs, but never more than the workers keep up with."""
+    from chaos.load import orders
+    from jobs.models import Outbox
+
+    for number in range(total // FLOOD):
+        began = monotonic()
+        for kind in [orders.bulk_of(FLOOD), *orders.ROUND]:
+            place(kind, number, Random(f"{number} {kind.__name__}"))
+        while monotonic() - began < 1 or Outbox.objects.all()[1000:].exists():
+            sleep(0.1)
+
+
 if __name__ == "__main__":
     django.setup()
     if sys.argv[1] == "probe":
         probe()
+    elif sys.argv[1] == "flood":
+        flood(int(sys.argv[2]))
     else:
         keep_producing(int(sys.argv[1]), float(sys.argv[2]))

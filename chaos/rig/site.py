@@ -119,7 +119,7 @@ class Site:
         self.stop_load()
         self._load_began = self._load_began or monotonic()
         command = [sys.executable, "-m", "chaos.load.producer", str(seed), str(self._load_began)]
-        self.producer = self.spawn("producer", command, env)
+        self.producer = self.spawn("producer", command, {**env, "CHAOS_APPS": "0"})
 
     def stop_load(self) -> None:
         if self.producer:
