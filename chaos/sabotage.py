@@ -25,6 +25,7 @@ def reconciler() -> None:
 
 def transactional_enqueue() -> None:
     """Jobs are committed at once, on a connection that is not the caller's."""
+    from jobs import upkeep
     from jobs.store import insert
 
     enqueue, elsewhere = insert._enqueue, ThreadPoolExecutor(1)

@@ -56,6 +56,7 @@ class Site:
         self.env = {
             "DJANGO_SETTINGS_MODULE": "chaos.settings",
             "PYTHONPATH": str(CHECKOUT),
+            "PYTHONDONTWRITEBYTECODE": "",  # Each restart would compile every library again.
             "DATABASE_URL": database.url,
             "CHAOS_REDIS": json.dumps(redis),
             "CHAOS_WITNESS": str(self.witness),
