@@ -33,6 +33,10 @@ def blocking(function: Callable[..., Awaitable[Any]]) -> Callable[..., Any]:
         finally:
             vars(known).clear()
             vars(known).update(before)
+            if (
+                job := running.get()
+            ):  # What runs next, such as its handler after a check, may block.
+                job.abort = None
 
     return call
 

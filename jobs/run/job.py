@@ -1,8 +1,9 @@
 """The job that a handler is running, as `jobs.current()` shows it."""
 
+import asyncio
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -10,6 +11,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 import msgspec
+from asgiref.sync import AsyncToSync
 
 from jobs.declare import payload, registry
 from jobs.errors import PermanentError
@@ -105,12 +107,12 @@ class RunningJob(msgspec.Struct, dict=True, eq=False):
     @cached_property
     def results(self) -> list[Any]:
         """The results of the `after` jobs, in order, with None for any that did not succeed."""
-        return journal.results_before(self.id)
+        return _on_runner(journal.results_before, self.id)
 
     @cached_property
     def failures(self) -> dict[int, str]:
         """The errors of the `after` jobs that did not succeed, by job id."""
-        return journal.failures_before(self.id)
+        return _on_runner(journal.failures_before, self.id)
 
     def progress(self, done: float, total: float | None = None, note: str = "") -> None:
         """Say how far the work is. It is cheap to call often."""
@@ -132,18 +134,22 @@ class RunningJob(msgspec.Struct, dict=True, eq=False):
         """Call a function and save its JSON result. A later attempt gets that without the call."""
         name = label(name, "step's name")
         if name not in self._steps:
-            value = function(*args, **kwargs)
-            try:
-                result = payload.dump(value)
-            except payload.NotJson as fault:
-                raise PermanentError(f"The result of the step {name!r} {fault}.") from None
-            self._steps[name] = journal.save_step(self.id, self.lease_id, name, result)
+            self._save_step(name, function(*args, **kwargs))
+        return self._steps[name]  # type: ignore[no-any-return]
+
+    async def astep(
+        self, name: str, function: Callable[P, Awaitable[R]], /, *args: P.args, **kwargs: P.kwargs
+    ) -> R:
+        """`step` for a coroutine function."""
+        name = label(name, "step's name")
+        if name not in self._steps:
+            self._save_step(name, await function(*args, **kwargs))
         return self._steps[name]  # type: ignore[no-any-return]
 
     def forget_steps(self, *names: str) -> None:
         """Make these steps, or all of them, run again."""
-        journal.forget_steps(self.id, [label(name, "step's name") for name in names])
-        self._steps = journal.steps(self.id)
+        _on_runner(journal.forget_steps, self.id, [label(name, "step's name") for name in names])
+        self._steps = _on_runner(journal.steps, self.id)
 
     @cached_property
     def past(self) -> Past:
@@ -165,7 +171,22 @@ class RunningJob(msgspec.Struct, dict=True, eq=False):
 
     @cached_property
     def _steps(self) -> dict[str, Any]:
-        return journal.steps(self.id) if self.past.has_run else {}
+        return _on_runner(journal.steps, self.id) if self.past.has_run else {}
+
+    def _save_step(self, name: str, value: object) -> None:
+        try:
+            result = payload.dump(value)
+        except payload.NotJson as fault:
+            raise PermanentError(f"The result of the step {name!r} {fault}.") from None
+        self._steps[name] = _on_runner(journal.save_step, self.id, self.lease_id, name, result)
+
+
+def _on_runner(query: Callable[..., R], *args: object) -> R:
+    """Make a brief query on the job's own connection, even from an async handler's event loop."""
+    runner = getattr(AsyncToSync.executors, "current", None)
+    if runner and asyncio._get_running_loop():
+        return runner.submit(query, *args).result()  # type: ignore[no-any-return]
+    return query(*args)
 
 
 def current() -> RunningJob:

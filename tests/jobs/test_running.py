@@ -315,3 +315,26 @@ def test_a_handler_that_leaves_a_transaction_open_fails_alone():
 
     assert [job.state for job in run_jobs()] == ["failed", "succeeded"]
     assert Mark.objects.get().name == "careful"
+
+
+def test_an_async_handler_reads_results_and_resumes_after_its_steps():
+    calls = []
+
+    async def charge():
+        calls.append("charge")
+        return "paid"
+
+    @jobs.handler
+    async def settle():
+        job = jobs.current()
+        steps = [job.step("note", calls.append, "note"), await job.astep("charge", charge)]
+        if job.attempt == 1:
+            raise RuntimeError("Not yet.")
+        return [job.results, job.failures, steps]
+
+    first = jobs.handler(name="first")(lambda: 7).enqueue()
+    job = settle.using(after=first).enqueue()
+    run_jobs()
+
+    assert fresh(job).result == [[7], {}, [None, "paid"]]
+    assert calls == ["note", "charge"]

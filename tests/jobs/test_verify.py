@@ -105,3 +105,21 @@ def test_a_check_may_ask_to_wait(store):
     run_jobs()
 
     assert (store.log, state(job), events(job)) == (["submit", "check", "check"], "succeeded", [])
+
+
+def test_a_plain_handler_can_be_interrupted_after_its_async_check():
+    aborts = []
+
+    @jobs.handler(max_attempts=2)
+    def submit():
+        aborts.append(jobs.current().abort)
+        raise RuntimeError("Refused.")
+
+    @submit.verify()
+    async def is_there():
+        return False
+
+    submit.enqueue()
+    run_jobs()
+
+    assert aborts == [None, None]
