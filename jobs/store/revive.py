@@ -60,7 +60,10 @@ def hurry(job_ids: Collection[int], *, by: str) -> int:
 
 def _revive(job_ids: Collection[int], by: str, delays: Mapping[int, float]) -> list[int]:
     stopped = Job.objects.filter(pk__in=job_ids, state__in=_STOPPED).order_by("pk")
-    rows = list(stopped.select_for_update().values_list("pk", "handler", "key", "queue", "flow_id"))
+    columns = ("pk", "handler", "key", "queue", "flow_id", "has_run", F("due_at") - Now())
+    rows = list(stopped.select_for_update().values_list(*columns))
+    # A job that never ran still waits for the time that it was scheduled for.
+    left = {row[0]: row[6].total_seconds() for row in rows if not row[5]}
     keyless = _retake_keys([row[:3] for row in rows if row[2]])
     ids = [row[0] for row in rows if row[0] not in keyless]
     if not ids:
@@ -75,7 +78,7 @@ def _revive(job_ids: Collection[int], by: str, delays: Mapping[int, float]) -> l
                 State.WAITING if job_id in waiting else State.PENDING,
                 Event.RETRIED,
                 error="",
-                delay=delays.get(job_id, 0),
+                delay=max(delays.get(job_id, 0), left.get(job_id, 0)),
                 crashed=False,
                 has_run=False,
             )

@@ -245,3 +245,18 @@ def test_pruning_spares_a_live_flow_and_later_clears_it(task, broken):
     age(days=31)
     prune.old_jobs()
     assert not any(model.objects.exists() for model in (Job, Dependency, Wait))
+
+
+def test_a_resumed_flow_starts_no_job_before_its_time(task, broken):
+    broken.add("build")
+    build = task.enqueue("build")
+    launch = task.using(after=build, run_after=86_400).enqueue("launch")
+    run_jobs(skip_delays=False)
+    assert state(launch) == "failed"
+
+    broken.clear()
+    jobs.retry(build)
+
+    assert names(run_jobs(skip_delays=False)) == ["build"]
+    assert state(launch) == "pending"
+    assert fresh(launch).due_at >= launch.due_at
