@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 
+from django.apps import apps
 from django.utils import timezone
 
 from jobs.states import OnFailure
@@ -126,16 +127,21 @@ def _clean(name: str, value: Any) -> dict[str, Any]:
             if not isinstance(value, datetime) or timezone.is_naive(value):
                 raise ValueError(f"{name} must be a datetime with a time zone, not {value!r}.")
         case "after":
-            value = tuple(map(_id, value if isinstance(value, Iterable) else [value]))
+            rows = value if isinstance(value, Iterable) else [value]
+            value = tuple(_id(row, name, "Job") for row in rows)
         case "flow":
-            value = _id(value)
+            value = _id(value, name, "Flow")
         case "on_failure" if value not in OnFailure.values:
             raise ValueError(f"on_failure must be one of {OnFailure.values}, not {value!r}.")
     return {name: value}
 
 
-def _id(row: Any) -> int:
-    return _whole(getattr(row, "pk", row), "An id", 1, 2**63 - 1)
+def _id(row: Any, name: str, model: str) -> int:
+    if isinstance(row, int):
+        return _whole(row, "An id", 1, 2**63 - 1)
+    if not isinstance(row, apps.get_model("jobs", model)):
+        raise ValueError(f"{name}= takes a {model} or its id, not a {type(row).__name__}.")
+    return int(row.pk)
 
 
 def _whole(value: object, name: str, low: int, high: int) -> int:

@@ -110,7 +110,8 @@ def _spread(ids: list[int], pace: str) -> dict[int, float]:
 
 
 def _ids(targets: Targets) -> list[int]:
-    if isinstance(targets, QuerySet):
+    # Any other queryset, such as `values_list("job_id", flat=True)`, stands for what it yields.
+    if isinstance(targets, QuerySet) and targets.model is Job and not targets.query.values_select:
         return sorted(targets.values_list("pk", flat=True))
     jobs = [targets] if isinstance(targets, Job | int) else targets
     ids = {job.pk if isinstance(job, Job) else operator.index(job) for job in jobs}

@@ -260,3 +260,16 @@ def test_a_resumed_flow_starts_no_job_before_its_time(task, broken):
     assert names(run_jobs(skip_delays=False)) == ["build"]
     assert state(launch) == "pending"
     assert fresh(launch).due_at >= launch.due_at
+
+
+def test_another_models_id_is_never_taken_for_a_jobs(task):
+    bystander, wanted = task.enqueue("bystander"), task.enqueue("wanted")
+    pointer = Wait.objects.create(job_id=bystander.pk, blocker_id=wanted.pk, fails_fast=True)
+
+    with pytest.raises(ValueError, match="after= takes a Job or its id, not a Wait"):
+        task.using(after=[pointer])
+    with pytest.raises(TypeError, match="Wait"):
+        jobs.cancel(Wait.objects.all())
+    jobs.cancel(Wait.objects.values_list("blocker_id", flat=True))
+
+    assert (state(bystander), state(wanted)) == ("pending", "cancelled")
