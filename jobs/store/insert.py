@@ -93,6 +93,11 @@ def _complete(handler: Handler[..., Any], call: Call) -> Call:
             f"Cannot enqueue {handler.name}: the queue {queue!r} is not declared."
             f' Add jobs.queue("{queue}") to a handlers module.'
         )
+    if call.after and options.debounce:
+        raise InvalidArguments(
+            f"Cannot enqueue {handler.name} with after=, as its debounce merges calls into one job."
+            " Enqueue it from a job that comes after those."
+        )
     if call.after:
         waits.require_jobs(call.after)
     return replace(
@@ -144,7 +149,7 @@ def _debounce(handler: Handler[..., Any], call: Call, item: Item) -> Added:
     if holder and debounce.postpone(holder, item.arguments, call):
         return Added([holder], {})
     if holder:
-        call = replace(call, after=(holder, *call.after), on_failure=OnFailure.RUN)
+        call = replace(call, after=(holder,), on_failure=OnFailure.RUN)
     added = _insert(handler, call, [item])
     keys.give(handler.name, item.key, added.ids[0])
     return added

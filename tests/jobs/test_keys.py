@@ -196,3 +196,13 @@ def test_calls_during_a_debounced_run_give_one_follow_up(save):
     run_jobs()
 
     assert [job.result for job in Job.objects.order_by("pk")] == ["a", "c"]
+
+
+@pytest.mark.django_db
+def test_a_debounced_call_cannot_wait_for_other_jobs():
+    reindex = jobs.handler(name="reindex", debounce=5)(lambda: None)
+    build = jobs.handler(name="build")(lambda: None).enqueue()
+    reindex.enqueue()
+
+    with pytest.raises(jobs.InvalidArguments, match="debounce merges calls"):
+        reindex.using(after=build).enqueue()
