@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import update_wrapper
+from functools import update_wrapper, wraps
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, Unpack, overload
 
 from asgiref.sync import iscoroutinefunction, sync_to_async
@@ -79,15 +79,21 @@ class Handler(Enqueuer[P], Generic[P, R]):
     def __repr__(self) -> str:
         return f"<Handler {self.name}>"
 
-    def verify(self, *, every: Duration = 10, within: Duration = 600) -> Callable[[Check], Check]:
+    @overload
+    def verify(self, check: Check, /) -> Check: ...
+    @overload
+    def verify(
+        self, *, every: Duration = 10, within: Duration = 600
+    ) -> Callable[[Check], Check]: ...
+    def verify(self, check: Any = None, /, *, every: Duration = 10, within: Duration = 600) -> Any:
         """Register a check, taking the handler's arguments, that says whether the effect exists."""
 
         def register(check: Check) -> Check:
             pause, window = seconds(every, "every"), seconds(within, "within")
-            self.verifier = Verifier(_synchronous(check), pause, window)
+            self.verifier = Verifier(_decisive(check), pause, window)
             return check
 
-        return register
+        return register if check is None else register(check)
 
     def problems(self) -> Iterator[str]:
         """Mistakes in the declaration, for the system checks."""
@@ -103,6 +109,8 @@ class Handler(Enqueuer[P], Generic[P, R]):
                     yield f"{option} of {self.name} names {name!r}, which is not an argument of it."
         if options.atomic and self.verifier:
             yield f"{self.name} is atomic, so its commit is its proof. Remove its verify check."
+        if self.verifier and (misfit := self.signature.misfit(self.verifier.check)):
+            yield f"The verify check of {self.name} must take the handler's arguments: {misfit}."
         if inspect.isgeneratorfunction(self.function) or inspect.isasyncgenfunction(self.function):
             yield f"{self.name} is a generator, so calling it would do nothing. Remove its yield."
 
@@ -142,3 +150,17 @@ def _path(function: Callable[..., Any]) -> str:
 def _synchronous(function: Callable[..., Any]) -> Callable[..., Any]:
     is_async = iscoroutinefunction(function) or iscoroutinefunction(inspect.unwrap(function))
     return blocking(function) if is_async else function
+
+
+def _decisive(check: Callable[..., Any]) -> Callable[..., bool]:
+    """The check, with its answer weighed inside the call: a queryset runs its query only then."""
+    call = _synchronous(check)
+
+    @wraps(check)
+    def ask(*args: Any, **kwargs: Any) -> bool:
+        answer = call(*args, **kwargs)
+        if inspect.isawaitable(answer):
+            raise TypeError("The check returned an awaitable, which is no answer. Await it.")
+        return bool(answer)
+
+    return ask

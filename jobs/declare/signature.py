@@ -80,10 +80,22 @@ class Signature:
         arguments = _decode(stored)
         if self._converted:
             arguments = self.restore(arguments)
+        return function(**arguments) if self.is_called_by_name else self._apply(function, arguments)
+
+    def misfit(self, function: Callable[..., Any]) -> str:
+        """Why `call` would fail on a function, given every argument or only the required ones."""
+        for names in (self.parameters, self.required):
+            try:
+                self._apply(inspect.signature(function).bind, dict.fromkeys(names, ()))
+            except TypeError as error:
+                return str(error)
+        return ""
+
+    def _apply(self, function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
         if self.is_called_by_name:
             return function(**arguments)
         args = [arguments.pop(n, self.parameters[n].default) for n in self.positional]
-        return function(*args, *arguments.pop(self.rest, ()), **arguments)
+        return function(*args, *arguments.pop(self.rest or "", ()), **arguments)
 
     def restore(self, stored: Mapping[str, Any]) -> dict[str, Any]:
         """Stored arguments with UUIDs, dates and the like as their annotations ask."""

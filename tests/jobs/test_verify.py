@@ -123,3 +123,34 @@ def test_a_plain_handler_can_be_interrupted_after_its_async_check():
     run_jobs()
 
     assert aborts == [None, None]
+
+
+def test_a_check_must_take_the_handlers_arguments():
+    @jobs.handler
+    def submit(app: int, track: str = "beta"): ...
+
+    submit.verify(lambda app, track="beta": True)
+    assert list(submit.problems()) == []
+    for misfit in (lambda app: True, lambda app, track: True):
+        submit.verify(misfit)
+        assert "'track'" in next(submit.problems())
+
+
+class Ambiguous:
+    def __bool__(self):
+        raise ValueError("Neither true nor false.")
+
+
+class NotAwaited:
+    def __await__(self):
+        yield
+
+
+@pytest.mark.parametrize("answer", [Ambiguous(), NotAwaited()])
+def test_what_is_no_answer_confirms_nothing(store, answer):
+    store.answers = [answer]
+    job = store.submit.enqueue(1)
+    run_jobs()
+
+    assert state(job) == "failed"
+    assert store.log.count("submit") == 1
