@@ -10,7 +10,7 @@ from django.apps import apps
 
 import jobs
 from jobs.backends import api, results
-from jobs.declare import registry
+from jobs.declare import payload, registry
 from jobs.declare.queues import Policy
 from jobs.run.coroutines import blocking
 from jobs.run.job import Stop
@@ -90,9 +90,13 @@ def run_task(path: str, args: list[Any], kwargs: dict[str, Any], about: dict[str
 
 def _storable(value: object) -> Any:
     try:
-        return api.normalize_json(value)
+        result = api.normalize_json(value)
+        payload.dump(result)  # Django lets NaN, NUL and any size through.
+    except payload.NotJson as fault:
+        raise jobs.PermanentError(f"The result {fault}.") from None
     except (TypeError, ValueError) as error:
         raise jobs.PermanentError(f"The result is not JSON. {error}") from None
+    return result
 
 
 def _is_final(job: jobs.RunningJob, error: BaseException) -> bool:

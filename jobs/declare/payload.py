@@ -56,6 +56,8 @@ def check(value: object, allowed: tuple[type, ...], depth: int = 0) -> int:
                 raise NotJson(f"has the key {key!r}, and JSON keys are text")
             if (size := size + check(key, ()) + check(item, allowed, depth + 1)) > MAX_BYTES:
                 break
+    elif isinstance(value, Enum) and Enum in allowed:
+        size = check(value.value, RICH, depth + 1)
     elif not isinstance(value, (float, *allowed)):
         raise NotJson(f"holds a {type(value).__name__}, which is not JSON{_hint(value)}")
     if size > MAX_BYTES:

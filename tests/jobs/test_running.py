@@ -1,3 +1,4 @@
+import enum
 import json
 import logging
 from contextlib import contextmanager
@@ -338,3 +339,11 @@ def test_an_async_handler_reads_results_and_resumes_after_its_steps():
 
     assert fresh(job).result == [[7], {}, [None, "paid"]]
     assert calls == ["note", "charge"]
+
+
+def test_a_result_that_hides_in_an_enum_fails_its_job_alone():
+    kind = enum.Enum("Kind", {"ODD": object()})
+    job = jobs.handler(name="odd")(lambda: kind.ODD).enqueue()
+    run_jobs()
+
+    assert "not JSON" in fresh(job).error
