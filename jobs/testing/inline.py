@@ -1,16 +1,22 @@
 """Running jobs on the test's own thread and connection, through the code that workers use."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
 import msgspec
+from django.db import DatabaseError
+from django.test import TestCase
 
 from jobs import db, logs
 from jobs.declare import payload, registry
 from jobs.declare.handlers import Handler
 from jobs.models import Job
+from jobs.operate.controls import require_queue
 from jobs.run import execute, hooks
 from jobs.run.batch import Batch
+from jobs.run.job import RunningJob
 from jobs.states import Stage
 from jobs.store import advance, declarations, limits, outbox, record, rollups, survey
 from jobs.store.claim import Claimant
@@ -54,8 +60,12 @@ def run_jobs(*queues: str, skip_delays: bool = True, max_runs: int = 10_000) -> 
     """
     logs.tag_records()
     hooks.load()
+    if db.connection().in_atomic_block:
+        hooks.around.insert(0, _as_if_committing)
     declarations.add_missing()
     names = list(queues or registry.queue_names())
+    for name in names:
+        require_queue(name)
     ran: list[int] = []
     while len(ran) <= max_runs:
         while advance.advance()[1]:
@@ -73,6 +83,24 @@ def run_jobs(*queues: str, skip_delays: bool = True, max_runs: int = 10_000) -> 
             return [jobs[job_id] for job_id in dict.fromkeys(ran) if job_id in jobs]
         db.query(_SKIP, skip=timedelta(seconds=min(waits)))
     raise AssertionError(f"Jobs were still coming after {max_runs} runs. Does one wait for ever?")
+
+
+@contextmanager
+def _as_if_committing(job: RunningJob) -> Iterator[None]:
+    """Inside a test's transaction, run `on_commit` hooks, and outlive a database error."""
+    if registry.handlers[job.handler].options.atomic:
+        yield
+        return
+    failure = None
+    with TestCase.captureOnCommitCallbacks(using=db.alias(), execute=True), db.atomic():
+        try:
+            yield
+        except DatabaseError:
+            raise
+        except BaseException as error:  # What the handler wrote stays, as it would in a worker.
+            failure = error
+    if failure:
+        raise failure
 
 
 def _run_a_batch(queue: str, seen: survey.QueueSight) -> list[int]:

@@ -347,3 +347,34 @@ def test_a_result_that_hides_in_an_enum_fails_its_job_alone():
     run_jobs()
 
     assert "not JSON" in fresh(job).error
+
+
+def test_a_handlers_database_error_does_not_break_the_tests_transaction():
+    taken = Mark.objects.create(name="taken")
+
+    @jobs.handler(max_attempts=2)
+    def clash():
+        Mark.objects.create(pk=taken.pk, name="again")
+
+    job = clash.enqueue()
+    run_jobs()
+
+    assert (state(job), events(job)) == ("failed", ["error", "error"])
+    assert fresh(job).error.startswith("IntegrityError")
+
+
+def test_inline_jobs_keep_their_writes_and_run_their_hooks():
+    @jobs.handler(max_attempts=1)
+    def work():
+        with transaction.atomic():
+            transaction.on_commit(lambda: Mark.objects.create(name="hook"))
+        Mark.objects.create(name="write")
+        raise RuntimeError("Too late.")
+
+    job = work.enqueue()
+    run_jobs()
+
+    assert {mark.name for mark in Mark.objects.all()} == {"hook", "write"}
+    assert fresh(job).error == "RuntimeError: Too late."
+    with pytest.raises(jobs.NotPossible, match="Did you mean 'default'"):
+        run_jobs("defualt")
