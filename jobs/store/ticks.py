@@ -9,7 +9,7 @@ from django.db.models.functions import Now
 from jobs import db
 from jobs.declare import registry
 from jobs.declare.options import Call
-from jobs.errors import InvalidArguments
+from jobs.errors import InvalidArguments, PermanentError
 from jobs.models import Job, Schedule
 from jobs.states import State
 from jobs.store.insert import enqueue_one
@@ -31,7 +31,7 @@ def fire_due(now: datetime | None = None) -> None:
             _collect(schedule)
             try:
                 _tick(schedule, now or schedule.now)
-            except InvalidArguments as error:
+            except (InvalidArguments, PermanentError) as error:
                 logger.error("The schedule %s needs `migrate`. %s", schedule.name, error)
             if vars(schedule) != before:
                 schedule.save()

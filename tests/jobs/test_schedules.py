@@ -154,3 +154,19 @@ def test_health_fails_when_ticks_fire_but_fail(db):
 def test_a_bad_schedule_is_refused_where_it_is_declared(refresh, options, complaint):
     with pytest.raises(ValueError, match=complaint):
         jobs.schedule(refresh, **options)
+
+
+@pytest.mark.django_db
+def test_a_schedule_whose_stored_arguments_no_longer_fit_stops_no_other():
+    @jobs.handler(name="report")
+    def report(day: date): ...
+
+    jobs.schedule(report, every=60, kwargs={"day": date(2027, 1, 1)})
+    jobs.schedule(jobs.handler(name="sweep")(lambda: None), every=60)
+    declarations.publish()
+    stale = Schedule.objects.get(name="report")
+    stale.declared["arguments"] = {"day": "monday"}
+    stale.save()
+    ticks.fire_due()
+
+    assert [job.handler for job in Job.objects.all()] == ["sweep"]
