@@ -140,7 +140,7 @@ def _id(row: Any, name: str, model: str) -> int:
     if isinstance(row, int):
         return _whole(row, "An id", 1, 2**63 - 1)
     if not isinstance(row, apps.get_model("jobs", model)):
-        raise ValueError(f"{name}= takes a {model} or its id, not a {type(row).__name__}.")
+        raise ValueError(f"{name} must be a {model} or its id, not a {type(row).__name__}.")
     return int(row.pk)
 
 

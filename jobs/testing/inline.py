@@ -91,8 +91,9 @@ def _as_if_committing(job: RunningJob) -> Iterator[None]:
     if registry.handlers[job.handler].options.atomic:
         yield
         return
-    failure = None
-    with TestCase.captureOnCommitCallbacks(using=db.alias(), execute=True), db.atomic():
+    failure, savepoint = None, db.atomic()
+    savepoint._from_testcase = True  # type: ignore[attr-defined]  # Allows atomic(durable=True).
+    with TestCase.captureOnCommitCallbacks(using=db.alias(), execute=True), savepoint:
         try:
             yield
         except DatabaseError:

@@ -266,7 +266,7 @@ def test_another_models_id_is_never_taken_for_a_jobs(task):
     bystander, wanted = task.enqueue("bystander"), task.enqueue("wanted")
     pointer = Wait.objects.create(job_id=bystander.pk, blocker_id=wanted.pk, fails_fast=True)
 
-    with pytest.raises(ValueError, match="after= takes a Job or its id, not a Wait"):
+    with pytest.raises(ValueError, match="after must be a Job or its id, not a Wait"):
         task.using(after=[pointer])
     with pytest.raises(TypeError, match="Wait"):
         jobs.cancel(Wait.objects.all())

@@ -366,7 +366,7 @@ def test_a_handlers_database_error_does_not_break_the_tests_transaction():
 def test_inline_jobs_keep_their_writes_and_run_their_hooks():
     @jobs.handler(max_attempts=1)
     def work():
-        with transaction.atomic():
+        with transaction.atomic(durable=True):
             transaction.on_commit(lambda: Mark.objects.create(name="hook"))
         Mark.objects.create(name="write")
         raise RuntimeError("Too late.")
