@@ -1,9 +1,11 @@
 """Every on-call page, search and scrape, with 5 million jobs stored against 5,000."""
 
-import statistics
+import logging
 import time
+from itertools import product
 
 from django.contrib.auth import get_user_model
+from django.db import connection
 from django.test import Client, override_settings
 from django.utils.http import urlencode
 
@@ -52,6 +54,7 @@ def bill(order_id: int) -> None:
 
 @scenario("oncall")
 def oncall(bench: Bench) -> None:
+    logging.disable(logging.ERROR)  # The failure and the 503s are on purpose.
     with jobs.flow("orders") as flow:
         children = bill.enqueue_many({"order_id": number} for number in range(-1, 20))
         bill.using(after=children).enqueue(order_id=0)
@@ -59,17 +62,26 @@ def oncall(bench: Bench) -> None:
     client = Client(headers={"host": "localhost", "authorization": f"Bearer {TOKEN}"})
     client.force_login(get_user_model().objects.create_superuser("bench"))
 
-    sizes, stored = (SMALL, bench.size(LARGE)), Job.objects.count()
-    for size in sizes:
-        store(stored, size)
-        stored = size
-        for name, (address, proof) in requests(flow.pk, size).items():
-            for _ in bench.repeats:
-                taken = milliseconds(client, address, proof)
-                bench.record(f"{name}, {size:,} jobs", taken, unit="ms")
-    for name in requests(flow.pk, stored):
-        small, large = (f"{name}, {size:,} jobs" for size in sizes)
-        bench.compare(large, work=small, must=1 / 3)
+    # The two sizes stand side by side and take turns, so that a busy moment slows both.
+    store(Job.objects.count(), SMALL)
+    original, large = connection.settings_dict["NAME"], bench.size(LARGE)
+    databases = {SMALL: f"{original}_small", large: original}
+    execute(f"CREATE DATABASE {databases[SMALL]} TEMPLATE {original}")
+    asked = {SMALL: requests(flow.pk, SMALL)}
+    store(SMALL, large)
+    asked[large] = requests(flow.pk, large)
+    for name in asked[SMALL]:
+        for _, size in product(bench.repeats, databases):
+            use(databases[size])
+            taken = milliseconds(client, *asked[size][name])
+            bench.record(f"{name}, {size:,} jobs", taken, unit="ms")
+        bench.compare(f"{name}, {large:,} jobs", work=f"{name}, {SMALL:,} jobs", must=1 / 3)
+    execute(f"DROP DATABASE {databases[SMALL]} WITH (FORCE)")
+
+
+def use(database: str) -> None:
+    connection.close()
+    connection.settings_dict["NAME"] = database
 
 
 def store(stored: int, size: int) -> None:
@@ -114,7 +126,7 @@ def requests(flow_id: int, size: int) -> dict[str, tuple[str, str]]:
 
 @override_settings(JOBS={"METRICS_TOKEN": TOKEN})
 def milliseconds(client: Client, address: str, proof: str) -> float:
-    """The median of a few requests through all of Django, after one that warms it up."""
+    """The best of a few requests through all of Django, after one that warms it up."""
     if proof not in client.get(address).text:
         raise RuntimeError(f"{address} does not show {proof!r}.")
     times = []
@@ -122,4 +134,4 @@ def milliseconds(client: Client, address: str, proof: str) -> float:
         started = time.perf_counter()
         client.get(address)
         times.append(1000 * (time.perf_counter() - started))
-    return statistics.median(times)
+    return min(times)

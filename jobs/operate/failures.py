@@ -11,7 +11,7 @@ from jobs.models import Attempt
 
 MAX_GROUPS = 200
 # A group's jobs are counted up to here.
-CAP = 5000
+CAP = 1000
 # Jobs that are still retrying are looked for behind this many of the newest errors.
 RECENT = 500
 
@@ -42,11 +42,11 @@ SELECT {_CAUSE}, array_agg(job_id ORDER BY id DESC), min(created_at), max(create
        (array_agg(error ORDER BY id DESC))[1]
 FROM (
     SELECT DISTINCT ON (job_id) * FROM (
-        SELECT id, job_id, {_CAUSE}, created_at, error FROM jobs_attempt
+        SELECT id, job_id, {_CAUSE}, created_at, error, is_open FROM jobs_attempt
         WHERE event IN ('error', 'timeout', 'lost') ORDER BY id DESC LIMIT {RECENT}
     ) AS recent ORDER BY job_id, id DESC
 ) AS latest
-WHERE (SELECT finished_at IS NULL AND error <> '' FROM jobs_job WHERE id = job_id)
+WHERE NOT is_open AND (SELECT finished_at IS NULL AND error <> '' FROM jobs_job WHERE id = job_id)
 GROUP BY {_CAUSE}
 """
 

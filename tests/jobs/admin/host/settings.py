@@ -14,7 +14,7 @@ MIDDLEWARE = [
 ]
 DATABASES["default"] |= {"ATOMIC_REQUESTS": True, "NAME": f"{DATABASES['default']['NAME']}_host"}
 AUTH_USER_MODEL = "host.Person"
-MIGRATION_MODULES = dict.fromkeys(["admin", "auth", "contenttypes", "sessions"])
+MIGRATION_MODULES = dict.fromkeys(["admin", "auth", "contenttypes", "sessions", "django_rq"])
 ROOT_URLCONF = f"{__package__}.urls"
 ALLOWED_HOSTS = ["testserver"]
 STATIC_URL = "static/"
