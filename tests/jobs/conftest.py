@@ -6,6 +6,7 @@ from contextlib import suppress
 import pytest
 
 from jobs.declare import registry
+from jobs.models import Schedule
 from tests.support import MANAGE
 
 
@@ -20,6 +21,14 @@ def own_registry():
     for table, content in zip(tables, before, strict=True):
         table.clear()
         table.update(content)
+
+
+@pytest.fixture(autouse=True)
+def no_stored_schedules(request):
+    """The other apps' schedules, stored by `migrate`, would fall overdue as the tests go on."""
+    if request.node.get_closest_marker("django_db") or "db" in request.fixturenames:
+        request.getfixturevalue("db")
+        Schedule.objects.all().delete()
 
 
 @pytest.fixture

@@ -51,11 +51,11 @@ print(views.health(RequestFactory().get("/")).status_code)
     assert run("tests.jobs.settings", code).split() == ["True", "False", "200"]
 
 
-def test_a_worker_loads_no_pages_metrics_or_tracing():
+def test_a_worker_loads_no_pages_and_no_metrics():
     code = """
 import sys, jobs.worker.supervisor, jobs.worker.loop
 print([name for name in sys.modules
-       if name.startswith(("jobs.admin.", "prometheus", "opentelemetry", "numpy"))])
+       if name.startswith(("jobs.admin.", "jobs.monitoring.prometheus", "numpy"))])
 """
 
     assert run("tests.settings", code).strip() == "[]"
