@@ -39,6 +39,7 @@ def run(plan: Plan, folder: Path) -> Result:
         redis = stack.enter_context(Redis())
         site = Site(folder, database, {"URL": redis.url}, CHAOS_SABOTAGE=plan.sabotage)
         site.env["CHAOS_APPS"] = str(plan.has_apps)
+        site.env["CHAOS_PACE"] = str([plan.jobs, max(plan.seconds, 1)])
         stack.enter_context(site)
         apps = Apps(site, plan.seed) if plan.has_apps else None
         old = None
@@ -56,9 +57,9 @@ def run(plan: Plan, folder: Path) -> Result:
         faults = _inject(plan, site, redis)
         wait_for(lambda: site.ordered() >= plan.jobs, 120, interval=0.5)
         site.stop_load()
+        site.drain(plan.patience)
         if apps:
             apps.ask_to_finish()
-        site.drain(plan.patience)
         if not plan.sabotage:
             redis.start()
             _probe(site)

@@ -23,7 +23,8 @@ from chaos.rig.waiting import wait_for
 T = TypeVar("T")
 
 ENTRANTS, ROUNDS, RELEASES = 12, 3, 2
-PATIENCE = 90
+DELIVERIES = 15
+PATIENCE = 120
 
 
 class Driver:
@@ -54,7 +55,7 @@ class Driver:
             self._tournament,
             partial(jobs.resume, queue=rehearsal.QUEUE),
         ]
-        while steps or not is_over():
+        for _ in range(DELIVERIES):
             sleep(3)
             if steps:
                 insist(steps.pop())
@@ -63,6 +64,7 @@ class Driver:
             self.counts["webhooks posted"] += report.statuses.total()
             if set(report.statuses) - {200}:
                 yield "webhooks", f"Posts were last answered with {report.statuses}."
+        wait_for(is_over, 1200)
 
     def check(self) -> Iterator[tuple[str, str]]:
         from webhooks.reconciling.rounds import reconcile

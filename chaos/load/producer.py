@@ -3,6 +3,7 @@
 It forks the process that does the work, so that one which is killed is replaced at no cost.
 """
 
+import json
 import os
 import secrets
 import signal
@@ -18,23 +19,26 @@ from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import Sum
 
 from chaos import witness
-from chaos.load import terms
 
 DIE_AFTER_COMMIT, POISON, LEAK = signal.SIGUSR1, signal.SIGUSR2, signal.SIGHUP
 PROBES = 9
+BACKLOG = 250
 FLOOD = 10_000
 
 _asked: set[int] = set()
 
 
-def produce(seed: int, began: float) -> None:
+def produce(seed: int, began: float, total: int, seconds: float) -> None:
     from chaos.load import orders
     from chaos.load.models import Order
+    from jobs.models import Outbox
 
     while True:
         number = int(monotonic() - began)
         chance = Random(f"{seed} round {number}")
         kinds = chance.sample(orders.ROUND, len(orders.ROUND))
+        if Outbox.objects.exclude(queue="bulk")[BACKLOG:].exists():  # The run must end some day.
+            kinds = [orders.single]
         for turn, kind in enumerate(kinds, start=1):
             sleep(max(began + number + turn / len(kinds) - monotonic(), 0))
             for request, special in [(POISON, orders.poison), (LEAK, orders.leak)]:
@@ -45,9 +49,9 @@ def produce(seed: int, began: float) -> None:
                 place(kind, number, chance, roll_back=True)
             place(kind, number, chance)
         # Plain jobs make up for the rounds that an outage cost.
-        owed = (number + 1) * terms.PACE - Order.objects.aggregate(jobs=Sum("size"))["jobs"]
-        if owed > 0:
-            place(orders.bulk_of(min(owed, 5 * terms.PACE)), number, chance)
+        due = int(total * min((number + 1) / seconds, 1))
+        if (owed := due - Order.objects.aggregate(jobs=Sum("size"))["jobs"]) > 0:
+            place(orders.bulk_of(min(owed, 5000)), number, chance)
 
 
 def place(
@@ -75,7 +79,7 @@ def keep_producing(seed: int, began: float) -> None:
             sys.exit(status)
     while True:  # Only the database may fail it. An error from Redis would end the process.
         with suppress(OperationalError, InterfaceError):
-            produce(seed, began)
+            produce(seed, began, *json.loads(os.environ.get("CHAOS_PACE", "[0, 1]")))
         connection.close()
         sleep(0.2)
 

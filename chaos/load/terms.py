@@ -1,8 +1,6 @@
 """What the load declares and the audit holds it to."""
 
 LEASE = 3.0
-# Jobs a second.
-PACE = 1100
 TICK = 0.5
 ACCOUNTS = 4
 
