@@ -38,7 +38,9 @@ class Row:
             return "paused", "warn"
         if not queue.workers:
             return "no worker", "bad" if queue.due or queue.running else "idle"
-        return ("working", "busy") if queue.due or queue.running else ("idle", "good")
+        if queue.running:
+            return "working", "busy"
+        return ("waiting", "idle") if queue.due else ("idle", "good")
 
 
 def rows(statuses: list[QueueStatus]) -> list[Row]:
