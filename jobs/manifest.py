@@ -141,7 +141,7 @@ def _csv_rows(file: str, text: str, names: _Names, bare: str | None) -> Iterator
     header = names.of_header(file, next(reader)) if found else [str(bare)]
     for record in reader:
         cells = [cell.strip() for cell in record]
-        if not any(cells) or cells[0].startswith("#"):
+        if not any(cells) or cells[0].startswith(("#", "```")):
             continue
         if found and names(cells[0]) == header[0] and list(map(names, cells)) == header:
             continue  # Two exports joined end to end.

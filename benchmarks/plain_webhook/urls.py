@@ -25,8 +25,10 @@ def verifier_for(slug: str) -> tuple[Source, SignedDataVerifier]:
 def plain(request: HttpRequest, slug: str) -> HttpResponse:
     source, verifier = verifier_for(slug)
     payload = verifier.verify_and_decode_notification(json.loads(request.body)["signedPayload"])
-    transaction = verifier.verify_and_decode_signed_transaction(payload.data.signedTransactionInfo)
-    verifier.verify_and_decode_renewal_info(payload.data.signedRenewalInfo)
+    data = payload.data
+    assert data is not None
+    transaction = verifier.verify_and_decode_signed_transaction(data.signedTransactionInfo or "")
+    verifier.verify_and_decode_renewal_info(data.signedRenewalInfo or "")
     Notification.objects.get_or_create(
         original_transaction_id=transaction.originalTransactionId,
         notification_uuid=payload.notificationUUID,

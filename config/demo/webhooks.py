@@ -47,7 +47,7 @@ class Stores:
         apple = self.stand_in.apple(APPLE, name="Fitness for iOS")
         google = self.stand_in.google(GOOGLE, name="Fitness for Android")
         for app in (apple, google) * 12:
-            random_history(app)
+            random_history(app, max_days_ago=20)
         unlucky = apple.subscribe(id=DROPPED, days_ago=30.1)
         everyday = self.stand_in.take()
         unlucky.renew()

@@ -38,6 +38,7 @@ def read(tmp_path):
         CLEAN.replace("slug,name,bundle_id", '"SLUG","App Name","Bundle ID"'),
         CLEAN.replace("bundle_id", "bundleId"),
         CLEAN.replace("gym,", "Slug,Name,Bundle ID\ngym,"),
+        f"```csv\n{CLEAN}```\n",
         json.dumps(EXPECTED),
         json.dumps({"apps": EXPECTED}),
     ],

@@ -111,6 +111,17 @@ def test_an_acknowledgement_is_repeated_until_google_shows_it(google, settle):
     assert purchase.is_acknowledged
 
 
+def test_an_acknowledgement_that_was_refused_is_made_by_the_next_round(google, settle):
+    google.fail(403, times=1, path=":acknowledge")
+    purchase = google.subscribe()
+    settle()
+    assert not purchase.is_acknowledged
+
+    reconcile()
+
+    assert purchase.is_acknowledged
+
+
 @pytest.mark.parametrize("order", [*permutations(range(3)), (2,)])
 def test_linked_tokens_grant_once_in_any_order(stand_in, google, settle, order):
     google.subscribe("basic", account_token="ann").upgrade("plus").upgrade("pro")

@@ -6,26 +6,18 @@ from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.utils.html import format_html
 
 from jobs import explain, ui
 from jobs.models import Job
 from webhooks import processing
 from webhooks.admin.records import RecordAdmin
 from webhooks.events import payload_of
-from webhooks.models import Notification
+from webhooks.models import Notification, Origin
 
 
 class NotificationAdmin(RecordAdmin):
-    list_display = [
-        "event",
-        "source",
-        "environment",
-        "received",
-        "duplicates",
-        "origin",
-        "status",
-        "job",
-    ]
+    list_display = ["event", "sender", "received", "duplicates", "status", "job"]
     list_filter = [("processed_at", admin.EmptyFieldListFilter), "origin", "environment", "source"]
     search_fields = ["original_transaction_id"]
     search_help_text = "An original transaction id, a purchase token or a notification UUID."
@@ -72,10 +64,13 @@ class NotificationAdmin(RecordAdmin):
         )
 
     def event(self, notification: Notification) -> str:
-        return str(notification)
+        return format_html(
+            "{}<br><small>{}</small>", notification.type or "-", notification.subtype
+        )
 
     def received(self, notification: Notification) -> str:
-        return ui.ago(notification.received_at)
+        how = "" if notification.origin == Origin.LIVE else notification.get_origin_display()
+        return format_html("{}<br><small>{}</small>", ui.ago(notification.received_at), how)
 
     def status(self, notification: Notification) -> str:
         if notification.processed_at:

@@ -2,11 +2,14 @@
 
 from typing import Any
 
+from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest
+from django.utils.html import format_html
 
 from jobs import ui
+from webhooks.models import Environment
 
 
 class RecordAdmin(ui.ReadOnlyMixin):
@@ -25,6 +28,11 @@ class RecordAdmin(ui.ReadOnlyMixin):
 
     def matching(self, terms: list[str]) -> Q:
         return Q(*[Q(**{f"{name}__in": terms}) for name in self.search_fields], _connector=Q.OR)
+
+    @admin.display(description="Source")
+    def sender(self, record: Any) -> str:
+        sandbox = "Sandbox" if record.environment == Environment.SANDBOX else ""
+        return format_html("{}<br><small>{}</small>", record.source, sandbox)
 
     def viewed(self, request: HttpRequest, object_id: str) -> Any:
         record = self.get_object(request, object_id)

@@ -21,7 +21,7 @@ _FIELDS_BY_KIND: dict[str, list[str]] = {
 
 
 class SourceAdmin(ui.PageMixin):
-    list_display = ["slug", "kind", "bundle_id", "last_received", "rejected", "reconciled", "notes"]
+    list_display = ["slug", "kind", "last_received", "rejected", "reconciled", "notes"]
     list_filter = ["kind", "is_active"]
     search_fields = ["slug", "name", "bundle_id"]
     actions = ["reconcile"]
@@ -70,7 +70,7 @@ class SourceAdmin(ui.PageMixin):
     def notes(self, source: Source) -> str:
         notes = {
             "Inactive": not source.is_active,
-            "Own root: checks off": bool(source.root_certificate),
+            "Own root": bool(source.root_certificate),
             "Stand-in": source.uses_stand_in and not source.root_certificate,
         }
         return format_html_join(

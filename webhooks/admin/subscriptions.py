@@ -32,16 +32,7 @@ class Moment:
 
 
 class SubscriptionAdmin(RecordAdmin):
-    list_display = [
-        "purchase",
-        "source",
-        "environment",
-        "product_id",
-        "access",
-        "expires",
-        "will_renew",
-        "customer",
-    ]
+    list_display = ["purchase", "sender", "product_id", "access", "expires", "customer"]
     list_filter = ["state", "environment", "product_type", "source"]
     list_select_related = ["source"]
     search_fields = ["original_transaction_id", "customer_id", "account_token"]

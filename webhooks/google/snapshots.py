@@ -117,6 +117,8 @@ class GoogleSnapshot:
         (_settle_product if self.purchase.is_one_time else _settle_subscription)(
             record, self.purchase
         )
+        if self.purchase.needs_acknowledging:  # Every round tries again, until Google shows it.
+            row.recheck_at = row.checked_at
         if row.replaced_by:
             _retire(row)
 

@@ -84,14 +84,14 @@ def import_sources(path: Path, *, dry_run: bool = False) -> dict[str, Result]:
 
 
 def _sources_in(row: manifest.Row) -> Iterator[tuple[Kind, str, dict[str, Any]]]:
-    """A column that is absent changes nothing. An empty cell clears its field."""
+    """An empty cell leaves its field as it is."""
     slug = row.require("slug").lower()
     shared = _values(row, {"name": "name"})
-    if "sandbox_grants_access" in row.values:
-        shared["sandbox_grants_access"] = bool(row.boolean("sandbox_grants_access"))
+    if row.get("sandbox_grants_access"):
+        shared["sandbox_grants_access"] = row.boolean("sandbox_grants_access")
     if row.get("bundle_id"):
         apple = shared | _values(row, _APPLE_COLUMNS)
-        if "apple_app_id" in row.values:
+        if row.get("apple_app_id"):
             apple["app_id"] = row.integer("apple_app_id")
         yield Kind.APPLE, row.get("apple_slug", slug), apple
     if row.get("push_account") or row.get("push_audience"):
@@ -100,7 +100,7 @@ def _sources_in(row: manifest.Row) -> Iterator[tuple[Kind, str, dict[str, Any]]]
 
 
 def _values(row: manifest.Row, columns: dict[str, str]) -> dict[str, Any]:
-    return {field: row.get(column) for column, field in columns.items() if column in row.values}
+    return {field: row.get(column) for column, field in columns.items() if row.get(column)}
 
 
 def _explain(error: ValidationError) -> str:

@@ -12,7 +12,7 @@ from webhooks.testing.google import GoogleApp, GooglePurchase
 Move = Callable[[], object]
 
 
-def random_history(app: AppleApp | GoogleApp, *, steps: int = 5) -> None:
+def random_history(app: AppleApp | GoogleApp, *, steps: int = 5, max_days_ago: int = 80) -> None:
     """A new customer buys, then does up to `steps` things. The stand-in's seed decides which."""
     rng = app.world.random
     token, sandbox = str(UUID(int=rng.getrandbits(128), version=4)), rng.random() < 0.1
@@ -22,7 +22,7 @@ def random_history(app: AppleApp | GoogleApp, *, steps: int = 5) -> None:
             bought.refund()
         return
     shared: dict[str, Any] = {"shared": rng.random() < 0.1} if isinstance(app, AppleApp) else {}
-    days_ago = rng.randrange(80) + 0.5
+    days_ago = rng.randrange(max_days_ago) + 0.5
     purchase = app.subscribe(days_ago=days_ago, account_token=token, sandbox=sandbox, **shared)
     for _ in range(rng.randint(0, steps)):
         moves = (
