@@ -27,7 +27,7 @@ class StandInModel:
     """A WSGI application that answers chat completions. Serve it with `jobs.testing.server`.
 
     `answer(left, right)` returns the verdict as a dict, any text to send in its place, or an HTTP
-    status to fail with. Past `per_second` requests in a second, the reply is 429.
+    status to fail with. Past a rate of `per_second`, the reply is 429.
     """
 
     def __init__(
@@ -39,8 +39,8 @@ class StandInModel:
     ) -> None:
         self.answer, self.latency, self.per_second = answer, latency, per_second
         self.requests: deque[dict[str, Any]] = deque(maxlen=1000)  # The latest accepted.
-        self.accepted_at: list[float] = []
-        self.refused = 0
+        self.accepted = self.refused = 0
+        self._used = self._used_at = 0.0
         self._lock = threading.Lock()
 
     def __call__(self, environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
@@ -54,11 +54,15 @@ class StandInModel:
 
     def _admit(self, request: dict[str, Any]) -> bool:
         with self._lock:
-            now, limit = time.monotonic(), self.per_second
-            if limit and len(self.accepted_at) >= limit and now - self.accepted_at[-limit] < 1:
-                self.refused += 1
-                return False
-            self.accepted_at.append(now)
+            if limit := self.per_second:  # A token bucket, as providers use.
+                now = time.monotonic()
+                self._used = max(self._used - (now - self._used_at) * limit, 0)
+                self._used_at = now
+                if self._used + 1 > limit:
+                    self.refused += 1
+                    return False
+                self._used += 1
+            self.accepted += 1
             self.requests.append(request)
             return True
 

@@ -54,8 +54,8 @@ def slow_judge(bench: Bench) -> None:
             file = write_prices(bench.folder, size)
             play(file, judge="return", rounds=4)
             comparisons, seconds = play(file, judge="llm", criterion="Steadier gains", rounds=4)
-    if len(model.accepted_at) != 2 * comparisons:
-        raise RuntimeError(f"{comparisons} comparisons took {len(model.accepted_at)} calls.")
+    if model.accepted != 2 * comparisons:
+        raise RuntimeError(f"{comparisons} comparisons took {model.accepted} calls.")
     bench.record(work, 2 * comparisons / seconds, unit="calls/s")
     bench.record(work, MODEL_LIMIT, unit="calls/s", system="The model's limit")
     bench.compare(work, "The model's limit", must=0.9)

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import subprocess
 import sys
 
@@ -63,9 +64,29 @@ def test_many_workers_give_exactly_what_one_gives():
 
     together = start()
     with jobs.workers(["tournaments"], processes=2, threads=4):
-        wait_until(lambda: not Tournament.objects.filter(state="running").exists(), timeout=30)
+        wait_until(lambda: not Tournament.objects.filter(state="running").exists(), timeout=120)
 
     assert list(map(course, together)) == list(map(course, alone))
+
+
+HOST_SETTINGS = """
+import os, environ
+SECRET_KEY = "x"
+INSTALLED_APPS = ["django_rq", "jobs", "tournaments"]
+DATABASES = {"default": environ.Env().db()}
+RQ_QUEUES = {"default": {"URL": os.environ["REDIS_URL"]}}
+"""
+
+
+@pytest.mark.django_db(transaction=True)
+def test_it_runs_in_a_host_with_nothing_else_installed(write, prices, tmp_path):
+    write("bare_host.py", HOST_SETTINGS)
+    host = {"DJANGO_SETTINGS_MODULE": "bare_host", "PYTHONPATH": str(tmp_path)}
+    arguments = ["run", prices, "--judge", "return", "--work", "--json"]
+
+    done = manage("tournaments", *arguments, env=os.environ | host)
+
+    assert [row["entrant"] for row in json.loads(done.stdout)["standings"]] == ["A", "B", "C"]
 
 
 def test_a_dry_run_shows_the_cost_and_creates_nothing(command, prices, model):

@@ -160,6 +160,16 @@ def test_a_pause_during_a_call_keeps_its_answer(model):
     assert len(model.requests) == 3
 
 
+def test_a_call_that_is_turned_away_costs_no_budget(model):
+    at_first(model, None, 429)
+
+    tournament = tournaments.start(PAIR, judge="llm", criterion="The more polite", budget=2)
+    run_jobs()
+
+    report = tournaments.report(tournament)
+    assert (model.accepted, report["calls"], report["provisional"]) == (3, 2, False)
+
+
 def test_options_from_the_settings_reach_the_request(model, settings):
     settings.TOURNAMENTS["LLM_OPTIONS"] = {"temperature": 0, "response_format": None}
 

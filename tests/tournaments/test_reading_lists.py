@@ -86,6 +86,14 @@ def test_an_unreadable_list_is_named_with_its_line_and_cause(write, name, text, 
         read(write(name, text))
 
 
+def test_strings_are_files_only_where_they_cannot_be_names(write):
+    files = [str(write("A.csv", "Date,Close", "2024-01-12,1"))]
+
+    assert read_entrants(files, Hints(), only_prices=True).markets.symbols == ["A"]
+    with pytest.raises(InputError, match=r"Give files as pathlib\.Path"):
+        read(files)
+
+
 def test_prices_and_a_list_do_not_mix(write):
     with pytest.raises(InputError, match="either markets or a list"):
         read([write("A.csv", "Date,Close", "2024-01-12,1"), write("b.csv", "name", "B")])

@@ -46,6 +46,7 @@ def _repair(tournament_id: int) -> bool:
                 logger.warning(
                     "Tournament %d lost jobs. %s", tournament_id, rounds.advance(tournament)
                 )
-        except InputError as error:  # Its judge is gone. The others must still be repaired.
+        except (InputError, jobs.UnknownHandler) as error:
+            # Its judge or its `then` is gone. The others must still be repaired.
             lifecycle.stop(tournament, str(error))
     return True

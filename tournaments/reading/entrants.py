@@ -27,7 +27,7 @@ def read_entrants(entrants: Any, hints: Hints, *, only_prices: bool = False) -> 
     finder = Finder()
     bars: list[prices.Bars] = []
     entries: list[things.Entry] = []
-    for where in as_inputs(entrants):
+    for where in as_inputs(entrants, only_prices=only_prices):
         for source in finder.find(where):
             table = read_table(source, known)
             if only_prices or _holds_prices(table, hints):

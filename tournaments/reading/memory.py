@@ -11,10 +11,10 @@ from typing import Any
 import polars as pl
 
 from tournaments.errors import InputError
-from tournaments.reading.sources import Source
+from tournaments.reading.sources import DATA_SUFFIXES, Source
 
 
-def as_inputs(entrants: Any) -> Iterator[Path | Source]:
+def as_inputs(entrants: Any, *, only_prices: bool = False) -> Iterator[Path | Source]:
     """See `tournaments.start` for what `entrants` may be."""
     if isinstance(entrants, str | os.PathLike):
         yield Path(entrants)
@@ -25,13 +25,25 @@ def as_inputs(entrants: Any) -> Iterator[Path | Source]:
             yield _as_source(f"the table of {symbol}", table, symbol=str(symbol))
     elif isinstance(entrants, Iterable):
         items = list(entrants)
-        if all(isinstance(item, str | Mapping) for item in items):
+        if items and all(isinstance(item, str) for item in items):
+            yield from map(Path, items) if only_prices else [_as_names(items)]
+        elif all(isinstance(item, str | Mapping) for item in items):
             yield _as_source("the list", items)
         else:
             for item in items:
                 yield from [item] if isinstance(item, Source) else as_inputs(item)
     else:
         raise InputError(f"Entrants cannot be read from a {type(entrants).__name__}.")
+
+
+def _as_names(names: list[str]) -> Source:
+    """Names may come from a host's users, so they are never opened as files."""
+    if all(Path(name).suffix.lower() in DATA_SUFFIXES for name in names):
+        raise InputError(
+            "A list of strings is a list of names. Give files as pathlib.Path objects, "
+            "or these names as {'name': …}."
+        )
+    return _as_source("the list", names)
 
 
 def _is_frame(table: object) -> bool:
