@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from django.db import transaction
+from django.db.models import Q
 
 from releases import planning
 from releases.artifacts import storage
@@ -48,18 +49,14 @@ def start(app: App, request: Request, *, by: str = "", dry_run: bool = False) ->
         return started
     with stored_files(app, started.parts) as files, transaction.atomic():
         record.lock(app.pk)
-        number, history = app.last_build_number, _history(app)
+        number = app.last_build_number
         app.refresh_from_db(fields=["last_build_number"])
-        if number != app.last_build_number or any(one.state not in CLOSED for one in history):
+        if number != app.last_build_number or app.releases.open().exists():
             started = _prepare(app, request)  # Another start may have come between.
         if not started.parts:
             return started
         release = _open_release(app, request, started)
-        for earlier in history:
-            is_displaced = any(part.platform == earlier.platform for part in started.parts)
-            if is_displaced and earlier.state in STOPPED | SENT_BACK:
-                steps.supersede(earlier, request.version)
-                flow.cancel_unused(earlier.release)
+        _supersede_earlier(release, [part.platform for part in started.parts])
         send_off(release, started.parts, files, by=by, new_build=True)
     return Started(release, started.parts)
 
@@ -108,8 +105,9 @@ def stored_files(app: App, parts: Sequence[Part]) -> Iterator[dict[Platform, sto
 
 def require_turn(app: App, platforms: Collection[str]) -> None:
     """One version at a time goes to a store. Two would fight over its one editable version."""
-    busy = Submission.objects.with_app().filter(release__app=app, platform__in=platforms)
-    if other := busy.filter(state__in=WORKING | {State.CANCELLING}).first():
+    others = Submission.objects.with_app().filter(release__app=app, platform__in=platforms)
+    busy = others.filter(Q(state__in=WORKING) | Q(state=State.CANCELLING, platform=Platform.IOS))
+    if other := busy.exclude(pk__in=others.stalled()).first():
         raise NotAllowed(f"{other} is still {other.state}. Wait for it, or cancel it.")
 
 
@@ -157,6 +155,14 @@ def _open_release(app: App, request: Request, started: Started) -> Release:
             setattr(release, name, request.option(name, app))
     release.save()
     return release
+
+
+def _supersede_earlier(release: Release, platforms: Collection[Platform]) -> None:
+    """Close what was going nowhere. What a store has accepted is still followed."""
+    rows = Submission.objects.with_app().filter(release__app=release.app, platform__in=platforms)
+    for earlier in rows.filter(Q(state__in=STOPPED | SENT_BACK) | Q(pk__in=rows.stalled())):
+        steps.supersede(earlier, release.version)
+        flow.cancel_unused(earlier.release)
 
 
 def _replace_build(submission: Submission, stored: Mapping[str, object]) -> None:

@@ -27,6 +27,9 @@ def build_android(submission_id: int) -> str | jobs.NothingToDo:
     return _build(submission_id)
 
 
+STAGES = {Platform.IOS.value: build_ios, Platform.ANDROID.value: build_android}
+
+
 def command_of(app: App, platform: Platform) -> conf.Build:
     name = app.ios_build if platform == Platform.IOS else app.android_build
     if build := conf.current().builds.get(name):

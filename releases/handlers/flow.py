@@ -26,12 +26,7 @@ def launch(release: Release, submissions: Sequence[Submission]) -> None:
     app = release.app
     everyone = [*submissions, *stranded(release, submissions)]
     with _new_flow(release, everyone) as key:
-        parts = [
-            (building.build_ios if one.is_ios else building.build_android).enqueue(
-                app, one.pk, key=key
-            )
-            for one in everyone
-        ]
+        parts = [building.STAGES[one.platform].enqueue(app, one.pk, key=key) for one in everyone]
         parts.append(sync_metadata.enqueue(app, release.pk, key=key))
         uploads = [
             app_store.upload_ios.enqueue(app, one.pk, key=key, after=parts)

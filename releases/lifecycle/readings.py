@@ -14,15 +14,7 @@ from releases.lifecycle.record import (
     tell,
 )
 from releases.models import Submission
-from releases.states import (
-    CLOSED,
-    FOLLOWED,
-    SENT_BACK,
-    WITH_STORE,
-    Doubt,
-    Reading,
-    State,
-)
+from releases.states import CLOSED, FOLLOWED, SENT_BACK, WITH_STORE, Doubt, Reading, State
 
 LONGEST_LAG = timedelta(hours=1)
 MAX_RESENDS = 3
@@ -71,7 +63,7 @@ def _is_about_this_try(submission: Submission, reading: Reading) -> bool:
 
 def _accept(submission: Submission, reading: Reading) -> None:
     assert isinstance(reading.verdict, State)
-    if reading.verdict in WITH_STORE and reading.build_number != submission.build_number:
+    if reading.verdict in WITH_STORE and reading.build_number not in ("", submission.build_number):
         tell(submission, f"Someone sent build {reading.build_number} from the store's console.")
         submission.build_number, submission.store_build_id = reading.build_number, reading.build_id
         submission.artifact_sha256 = ""  # Our file is not the one in the store.
@@ -84,7 +76,7 @@ def _accept(submission: Submission, reading: Reading) -> None:
         tell(submission, f"{submission.store} confirmed the request to {submission.wanted_action}.")
         submission.wanted_action, submission.wanted_error = "", ""
     if reading.verdict in CLOSED:
-        submission.wanted_action = ""
+        submission.wanted_action, submission.wanted_error = "", ""
     message = f"{submission.store} says {reading.store_state}."
     move(submission, reading.verdict, message, attention=reading.attention)
 

@@ -14,12 +14,7 @@ import jobs
 from releases import conf
 from releases.errors import Obsolete
 from releases.models import App, Event, Submission
-from releases.states import (
-    FOLLOWED,
-    STOPPED,
-    State,
-    overall,
-)
+from releases.states import FOLLOWED, STOPPED, State, overall
 
 logger = logging.getLogger(__name__)
 

@@ -1,11 +1,11 @@
 from typing import Self
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from releases.models.app import App
-from releases.states import CLOSED, FOLLOWED, Action, Platform, State
+from releases.states import CLOSED, FOLLOWED, STOPPED, Action, Platform, State
 
 
 class ReleaseQuerySet(models.QuerySet["Release"]):
@@ -55,6 +55,11 @@ class Release(models.Model):
 class SubmissionQuerySet(models.QuerySet["Submission"]):
     def with_app(self) -> Self:
         return self.select_related("release__app__rehearsal")
+
+    def stalled(self) -> Self:
+        """Those that wait for a promote which the other platform's failure holds up."""
+        stopped = Submission.objects.filter(flow_id=OuterRef("flow_id"), state__in=STOPPED)
+        return self.filter(Exists(stopped), state=State.BUILDING)
 
     def followed(self) -> Self:
         """Those about which a store may have news: it holds their build, and no job has them."""

@@ -201,3 +201,16 @@ def test_two_versions_take_turns_at_apples_one_editable_version(world):
 
     first.refresh_from_db()
     assert (first.state, acme.release.state) == ("superseded", "in_review")
+
+
+def test_a_new_version_supersedes_one_whose_build_failed(world):
+    acme = world.brand()
+    (acme.folder / "1.7.5-42.ipa").unlink()
+    first = acme.ship()
+    assert (acme.ios.state, acme.android.state) == ("failed", "building")
+    acme.artifacts("1.7.6", "43")
+
+    acme.ship("1.7.6")
+
+    first.refresh_from_db()
+    assert (first.state, acme.release.state) == ("superseded", "in_review")
