@@ -31,8 +31,8 @@ def plain(request: HttpRequest, slug: str) -> HttpResponse:
     verifier.verify_and_decode_renewal_info(data.signedRenewalInfo or "")
     Notification.objects.get_or_create(
         original_transaction_id=transaction.originalTransactionId,
-        notification_uuid=payload.notificationUUID,
-        defaults={"source": source, "type": payload.rawNotificationType, "body": request.body},
+        notification_uuid=str(payload.notificationUUID),
+        defaults={"source": source, "type": str(payload.rawNotificationType), "body": request.body},
     )
     return HttpResponse()
 
