@@ -27,10 +27,15 @@ _CREDENTIALS = re.compile(
 
 def scrub(text: str, limit: int) -> str:
     """Text that is safe to store: no credentials in URLs or headers, and its middle cut to fit."""
-    text = _CREDENTIALS.sub(lambda found: found[found.lastgroup or 0] + MASK, text)
-    if len(text) > limit:
-        text = f"{text[: limit // 2]}\n[{len(text) - limit} characters cut]\n{text[-limit // 2 :]}"
-    return storable(text)
+    # The first cut bounds the work. It is wider, so that the second splits no credential.
+    text = _cut(text, limit + 20_000)
+    return storable(
+        _cut(_CREDENTIALS.sub(lambda found: found[found.lastgroup or 0] + MASK, text), limit)
+    )
+
+
+def _cut(text: str, limit: int) -> str:
+    return f"{text[: limit // 2]}\n[cut]\n{text[-limit // 2 :]}" if len(text) > limit else text
 
 
 @lru_cache(maxsize=1024)
