@@ -108,7 +108,9 @@ class Commit:
         if not self.is_inline:
             name = transaction_name(self.batch.lease_id)
             idle = min(int((self.handler.options.timeout + 30) * 1000), 2**31 - 1)
-            db.query(_BEGIN_SHARED if self.is_shared else _BEGIN, name=name, idle=idle)
+            begin = _BEGIN_SHARED if self.is_shared else _BEGIN
+            ((level,),) = db.query(f"{begin}; SHOW transaction_isolation", name=name, idle=idle)
+            self.batch.keeps_snapshot = level != "read committed"
 
     def _run_jobs(self) -> None:
         batch, handler = self.batch, self.handler

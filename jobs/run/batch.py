@@ -54,6 +54,8 @@ class Batch:
         self.database = db.connection()
         # In a test's transaction, which nothing here may end.
         self.is_inline = False
+        # Above READ COMMITTED, a write to an atomic job's row or lease would fail its commit.
+        self.keeps_snapshot = False
         self.interrupting = threading.Lock()
         self._interrupted: RunningJob | None = None
 

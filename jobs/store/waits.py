@@ -52,6 +52,20 @@ WHERE job_id = ANY(ARRAY(
 )) RETURNING 1
 """
 
+_SWEEP = """
+WITH page AS (
+    SELECT job_id, blocker_id FROM jobs_wait WHERE job_id > %(after)s ORDER BY job_id LIMIT 2000
+), marked AS (
+    UPDATE jobs_wait SET blocker_id = NULL, position = NULL WHERE job_id = ANY(ARRAY(
+        SELECT job_id FROM jobs_wait WHERE job_id = ANY(ARRAY(
+            SELECT job_id FROM page WHERE blocker_id IS NOT NULL
+               AND (SELECT finished_at IS NULL FROM jobs_job WHERE id = blocker_id) IS NOT TRUE
+        )) FOR UPDATE SKIP LOCKED
+    ))
+)
+SELECT CASE WHEN count(*) = 2000 THEN max(job_id) ELSE 0 END FROM page
+"""
+
 _TAKE_OUT = "DELETE FROM jobs_wait WHERE job_id = ANY(%(ids)s::bigint[]) RETURNING job_id"
 
 
@@ -83,3 +97,11 @@ def notice_revival(job_ids: Collection[int]) -> None:
 def take_out(job_ids: Collection[int]) -> list[int]:
     """Stop jobs from waiting. The caller now holds those that still were."""
     return [job_id for (job_id,) in db.query(_TAKE_OUT, ids=db.numbers(job_ids))]
+
+
+def sweep(after: int) -> int:
+    """Mark a page of waits whose watched job ended without seeing them, as in an older snapshot.
+
+    Returns the job id to go on from, which is 0 after the last page.
+    """
+    return int(db.tuned_query(_SWEEP, after=after)[0][0])

@@ -132,7 +132,7 @@ class Dispatcher:
         elif report.is_closed:
             self._reported_closed.add(batch.lease_id)
             self._pace.stall(batch.size - len(report.unstarted), now - batch.began, now)
-        report.is_closed &= batch.claimant.policy.is_rated
+        report.is_closed &= batch.claimant.policy.is_rated and not batch.keeps_snapshot
         return report if report.committed or not report.is_empty else None
 
     def _final_report(self, batch: Batch, now: float) -> Report:

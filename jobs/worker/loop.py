@@ -169,7 +169,7 @@ class Loop:
             elif job.id in sight.cancelled:
                 batch.tell(job, Stop.CANCEL)
         self._follow(sight.queues, now)
-        journal.write(entries(job for _, job in running))
+        journal.write(entries(job for batch, job in running if not batch.keeps_snapshot))
         unsent = {report.lease_id for one in self.dispatchers.values() for report in one.unsent}
         if unknown := sight.leases - unsent - {batch.lease_id for batch in batches}:
             recover.orphans(unknown)

@@ -11,7 +11,17 @@ from time import monotonic
 from jobs import bell, conf
 from jobs.declare import registry
 from jobs.states import Stage
-from jobs.store import advance, cancellation, declarations, outbox, prune, recover, survey, ticks
+from jobs.store import (
+    advance,
+    cancellation,
+    declarations,
+    outbox,
+    prune,
+    recover,
+    survey,
+    ticks,
+    waits,
+)
 from jobs.worker.child import Death
 
 
@@ -34,7 +44,7 @@ class Reconciler:
 
         self._queues = queues
         self._handlers = sorted(registry.handlers)
-        self._pruned_to = 0
+        self._pruned_to = self._swept_to = 0
         shortest_keep = min(map(conf.duration, ["KEEP_FINISHED", "KEEP_FAILED"])).total_seconds()
         self._duties = [
             Duty(declarations.add_missing, 60),
@@ -42,6 +52,7 @@ class Reconciler:
             Duty(recover.expired_leases, 0.5),
             Duty(self._find_suspects, 0.5),
             Duty(cancellation.sweep, 1),
+            Duty(self._sweep_waits, 1),
             Duty(lambda: advance.advance()[1], 1),
             Duty(lambda: outbox.park(queues), 1),
             Duty(self._ring_missed_bells, 1),
@@ -78,6 +89,9 @@ class Reconciler:
                     outbox.promote(queue)
                 if seen.is_due or seen.has_work:
                     bell.ring(queue)
+
+    def _sweep_waits(self) -> None:
+        self._swept_to = waits.sweep(self._swept_to)
 
     def _prune_jobs(self) -> bool:
         self._pruned_to = prune.old_jobs(self._pruned_to) or 0

@@ -1,5 +1,7 @@
 """Hosts as they really are."""
 
+import time
+
 import pytest
 from asgiref.sync import async_to_sync
 from django.db import connection
@@ -8,12 +10,13 @@ from django.test import AsyncClient, Client
 from django.urls import path
 
 import jobs
-from jobs.models import Job
+from jobs.models import Job, Lease
 from jobs.operate import health
 from jobs.testing import run_jobs
 from tests.jobs.shop import handlers as shop
 from tests.jobs.shop.models import Mark
-from tests.jobs.support import state
+from tests.jobs.support import finished, state
+from tests.support import wait_until
 
 
 def order(request):
@@ -85,3 +88,15 @@ def test_a_host_may_reset_its_session_between_enqueues(transactional_db):
     connection.init_connection_state()
 
     assert state(shop.nap.enqueue()) == "pending"
+
+
+def test_under_repeatable_read_a_slow_atomic_job_commits_and_releases_its_parent(start_worker):
+    jobs.set_limits("shop", rate="100/s")
+    child = shop.chatty_write.enqueue(3)
+    start_worker(SHOP_UNUSUAL="1")
+    wait_until(Lease.objects.exists, 60)
+    time.sleep(0.5)  # So that the job's snapshot is older than its parent.
+    parent = shop.total.using(after=child).enqueue()
+
+    assert finished(parent).result == 1
+    assert Mark.objects.filter(name="written").count() == 1

@@ -108,6 +108,12 @@ def chatty(seconds: float):
     nap(seconds)
 
 
+@jobs.handler(name="chatty_write", queue="shop", atomic=True)
+def chatty_write(seconds: float):
+    mark("written")
+    chatty(seconds)
+
+
 @jobs.handler(name="hoard", queue="shop", max_attempts=1)
 def hoard(megabytes: int, then_raise: bool = False):
     block = b"x" * (megabytes * 2**20)
