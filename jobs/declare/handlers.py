@@ -131,6 +131,8 @@ def handler(
     """Register a function as a handler, under `module.function` unless it is given a name."""
 
     def register(function: Callable[P, R]) -> Handler[P, R]:
+        if not callable(function):
+            raise TypeError(f"@jobs.handler takes its options by name, such as name={function!r}.")
         new = Handler(function, name or _path(function), Options.clean(options))
         for known_as in new.names:
             if (first := registry.handlers.setdefault(known_as, new)) is not new:

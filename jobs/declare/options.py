@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 from django.apps import apps
 from django.utils import timezone
 
+from jobs.declare import registry
 from jobs.states import OnFailure
 from jobs.values import Duration, label, seconds
 
@@ -62,6 +63,12 @@ class Options:
     def clean(cls, given: HandlerOptions) -> "Options":
         values: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         for name, value in values.items():
+            if name not in HandlerOptions.__annotations__:
+                known = HandlerOptions.__annotations__
+                hint = registry.advice(name, known, f"They are: name, {', '.join(known)}.")
+                raise TypeError(f"A handler has no option {name!r}. {hint}")
+            if name == "backoff" and not callable(value):
+                raise ValueError("backoff must be a function, such as lambda attempt: 30.")
             if name in ("once_per", "group_by", "former_names"):
                 values[name] = (value,) if isinstance(value, str) else tuple(value)
             elif name in ("timeout", "expires_after", "keep_key", "throttle", "debounce"):

@@ -3,17 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import msgspec
 from cronsim import CronSim, CronSimError
 
 from jobs.declare import registry
+from jobs.declare.handlers import Handler
 from jobs.values import Duration, in_words, seconds
-
-if TYPE_CHECKING:
-    from jobs.declare.handlers import Handler
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ class Timetable:
 
 
 def schedule(
-    handler: "Handler[..., Any]",
+    handler: Handler[..., Any],
     *,
     every: Duration | None = None,
     cron: str | None = None,
@@ -67,6 +65,8 @@ def schedule(
     catch_up: bool = False,
 ) -> None:
     """Enqueue a handler on an interval or a cron expression. Each tick fires once."""
+    if not isinstance(handler, Handler):
+        raise TypeError(f"A schedule needs a function that has @jobs.handler, not {handler!r}.")
     name = name or handler.name
     if (every is None) == (cron is None):
         raise ValueError(f"The schedule {name!r} needs either every= or cron=.")

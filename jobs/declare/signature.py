@@ -181,8 +181,12 @@ def _checkable(parameter: Parameter, namespace: dict[str, Any]) -> Any:
     return annotation | None if parameter.default is None else annotation
 
 
-def _mentions(annotation: Any, wanted: tuple[type, ...]) -> tuple[type, ...]:
-    """Those of the wanted types that appear anywhere in an annotation."""
+def _mentions(
+    annotation: Any, wanted: tuple[type, ...], seen: tuple[Any, ...] = ()
+) -> tuple[type, ...]:
+    """Those of the wanted types that appear in an annotation, or behind a NewType or an alias."""
+    if meaning := getattr(annotation, "__supertype__", getattr(annotation, "__value__", None)):
+        return _mentions(meaning, wanted, (*seen, annotation)) if annotation not in seen else ()
     outer = typing.get_origin(annotation) or annotation
     found = tuple(kind for kind in wanted if isinstance(outer, type) and issubclass(outer, kind))
-    return sum((_mentions(inner, wanted) for inner in typing.get_args(annotation)), found)
+    return sum((_mentions(inner, wanted, seen) for inner in typing.get_args(annotation)), found)

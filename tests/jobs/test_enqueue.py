@@ -1,4 +1,6 @@
 import math
+import typing
+import uuid
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from uuid import UUID, uuid4
@@ -252,3 +254,31 @@ class InsideATestCase(TestCase):
 
         assert enqueued() == []
         assert Mark.objects.get().name == "later"
+
+
+@pytest.mark.parametrize(
+    ("declare", "complaint"),
+    [
+        (lambda: jobs.handler("mail"), "such as name='mail'"),
+        (lambda: jobs.handler(max_attempt=3)(print), "Did you mean 'max_attempts'"),
+        (lambda: jobs.handler(backoff=30)(print), "backoff must be a function"),
+        (lambda: jobs.schedule(print, every=60), "needs a function that has @jobs.handler"),
+    ],
+)
+def test_a_mistaken_declaration_says_what_to_write(declare, complaint):
+    with pytest.raises((TypeError, ValueError), match=complaint):
+        declare()
+
+
+OrderId = typing.NewType("OrderId", uuid.UUID)
+
+
+@pytest.mark.django_db
+def test_a_new_type_arrives_as_the_type_behind_it():
+    @jobs.handler
+    def ship(order: OrderId):
+        return type(order).__name__
+
+    ship.enqueue(uuid.uuid4())
+
+    assert [job.result for job in run_jobs()] == ["UUID"]
