@@ -95,6 +95,8 @@ def why_unchanged(job_id: int, done: str) -> str:
         return f"There is no job {job_id}."
     if done == "retried" and found.state in ("failed", "cancelled"):
         return f"Job {job_id} was not retried: another job has taken its key."
+    if done == "cancelled" and not found.is_finished:
+        return f"Job {job_id} is being cancelled already. Its handler has not stopped yet."
     return f"Job {job_id} was not {done}: it is {found.state}."
 
 

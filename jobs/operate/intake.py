@@ -1,11 +1,14 @@
 """Enqueueing from JSON text, as the `jobs enqueue` command does."""
 
+import io
 import json
 from pathlib import Path
 from typing import Any
 
 from jobs.declare.handlers import Enqueuer, Handler
 from jobs.errors import InvalidArguments
+
+MAX_BYTES = 256 * 1024 * 1024
 
 
 def parse(handler: Handler[..., Any], text: str) -> dict[str, Any]:
@@ -28,7 +31,11 @@ def parse(handler: Handler[..., Any], text: str) -> dict[str, Any]:
 def enqueue_file(handler: Handler[..., Any], enqueuer: Enqueuer[...], path: Path) -> list[int]:
     """Enqueue a job for each line of a JSON Lines file, or none if any line is bad."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise InvalidArguments(f"{path} is larger than {MAX_BYTES >> 20} MB. Split it.")
+        text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
     except OSError as error:
         raise InvalidArguments(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError as error:

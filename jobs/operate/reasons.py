@@ -25,7 +25,12 @@ from jobs.values import Rate, in_words
 
 def explain(job: Job | int) -> str:
     """Why an unfinished job waits, or how a finished one ended."""
-    job = Job.objects.get(pk=job.pk if isinstance(job, Job) else job)
+    job_id = job.pk if isinstance(job, Job) else job
+    found = Job.objects.filter(pk=job_id).first()
+    return _explain(found) if found else f"There is no job {job_id}. It may have been pruned."
+
+
+def _explain(job: Job) -> str:
     now = timezone.now()
     if job.is_finished:
         return _ended(job)

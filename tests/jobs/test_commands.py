@@ -228,3 +228,35 @@ def test_importing_jobs_needs_no_settings_and_loads_no_models():
     code = "import jobs, sys; assert 'jobs.models' not in sys.modules; print(jobs.queue.__name__)"
 
     assert subprocess.check_output([sys.executable, "-c", code], cwd=CHECKOUT, env={}) == b"queue\n"
+
+
+def test_filters_follow_former_names_and_refuse_a_misspelling(bill):
+    job = bill.enqueue(1)
+    del registry.handlers["bill"]
+    jobs.handler(name="invoice", former_names=["bill"])(bill.function)
+
+    with pytest.raises(CommandError, match="Did you mean 'invoice'"):
+        run("cancel", "--handler", "invoce")
+    with pytest.raises(CommandError, match="Did you mean 'default'"):
+        run("cancel", "--queue", "defualt")
+    assert run("cancel", "--handler", "invoice") == "1 job cancelled.\n"
+    assert state(job) == "cancelled"
+
+
+def test_cancelling_a_running_job_twice(bill):
+    job = bill.enqueue(1)
+    claim()
+    run("cancel", job.pk)
+
+    with pytest.raises(CommandError, match="being cancelled already"):
+        run("cancel", job.pk)
+    assert "It may have been pruned" in jobs.explain(job.pk + 1)
+
+
+def test_a_file_past_the_limit_is_refused(bill, tmp_path, monkeypatch):
+    (file := tmp_path / "orders.jsonl").write_text("[1]\n[2]\n")
+    assert run("enqueue", "bill", "--file", file) == "Enqueued 2 jobs.\n"
+    monkeypatch.setattr("jobs.operate.intake.MAX_BYTES", 7)
+
+    with pytest.raises(CommandError, match="Split it"):
+        run("enqueue", "bill", "--file", file)

@@ -2,7 +2,7 @@
 
 import getpass
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
@@ -17,7 +17,7 @@ from jobs.declare import registry
 from jobs.declare.queues import LIMITS
 from jobs.management import display, worker_options
 from jobs.models import Job, Queue
-from jobs.operate import health, intake
+from jobs.operate import controls, health, intake
 
 
 class Command(cli.Command):
@@ -81,9 +81,10 @@ class Command(cli.Command):
                 raise CommandError("--key names one job, so it cannot go with --file.")
             ids = intake.enqueue_file(handler, enqueuer, options.file)
             count = len(set(ids))
-            self.report(
-                {"count": count, "ids": ids}, f"{count:,} jobs stand for {len(ids):,} lines."
-            )
+            text = f"Enqueued {_jobs(count)}."
+            if handler.options.once_per is not None:
+                text = f"The file comes to {_jobs(count)}, counting any that had its key already."
+            self.report({"count": count, "ids": ids}, text)
             return
         job = enqueuer.enqueue(**intake.parse(handler, options.arguments or "{}"))
         text = (
@@ -119,9 +120,12 @@ class Command(cli.Command):
         options: Namespace,
     ) -> None:
         who = {"by": _operator(), "reason": options.reason}
-        filters = {
-            name: value for name in ("queue", "handler") if (value := getattr(options, name))
-        }
+        filters: dict[str, object] = {}
+        if options.queue:
+            controls.require_queue(options.queue)
+            filters["queue"] = options.queue
+        if options.handler:
+            filters["handler__in"] = _names(options.handler)
         if bool(options.ids) + bool(options.flow) + bool(filters or options.all) != 1:
             raise CommandError("Give job ids, or --flow, or --queue, --handler or --all.")
         if pace := getattr(options, "pace", ""):
@@ -138,7 +142,7 @@ class Command(cli.Command):
             matches = Job.objects.filter(**filters)
             wanted = matches.unfinished() if done == "cancelled" else matches.filter(state="failed")
             count = on_jobs(wanted, **who)
-        self.report({done: count}, f"{count:,} {'job' if count == 1 else 'jobs'} {done}.")
+        self.report({done: count}, f"{_jobs(count)} {done}.")
 
     def pause(self, options: Namespace) -> None:
         queue, handler = _subject(options)
@@ -176,6 +180,17 @@ def _add_targets(parser: ArgumentParser) -> None:
 
 def _dismiss_flow(flow_id: int, **who: str) -> int:
     return jobs.dismiss(Job.objects.filter(flow_id=flow_id, state="failed"), **who)
+
+
+def _jobs(count: int) -> str:
+    return f"{count:,} {'job' if count == 1 else 'jobs'}"
+
+
+def _names(handler: str) -> Sequence[str]:
+    """With its former names. Jobs may outlive a handler that this code no longer has."""
+    if handler not in registry.handlers and Job.objects.filter(handler=handler).exists():
+        return [handler]
+    return jobs.find_handler(handler).names
 
 
 def _subject(options: Namespace) -> tuple[str, str]:
