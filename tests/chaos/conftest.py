@@ -1,0 +1,1 @@
+from tests.topologies.conftest import start  # noqa: F401
