@@ -22,7 +22,7 @@ from chaos import witness
 
 DIE_AFTER_COMMIT, POISON, LEAK = signal.SIGUSR1, signal.SIGUSR2, signal.SIGHUP
 PROBES = 9
-BACKLOG = 250
+BACKLOG = 500
 FLOOD = 10_000
 
 _asked: set[int] = set()

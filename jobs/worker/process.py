@@ -37,6 +37,8 @@ class Orders:
 
 
 def main(orders: Orders) -> None:
+    has_started = threading.Event()
+    threading.Thread(target=_end_if_orphaned, args=(orders, has_started), daemon=True).start()
     django.setup()
     prepare()
     from jobs.worker import listener
@@ -78,6 +80,7 @@ def main(orders: Orders) -> None:
     gc.freeze()
     gc.set_threshold(20_000)
     listeners = [] if orders.is_solo else listener.listen(loop)
+    has_started.set()
     with Watchdog(loop, mind_the_process):
         loop.run()
     for one in listeners:
@@ -92,6 +95,13 @@ def prepare() -> None:
     options = db.connection().settings_dict["OPTIONS"]
     patience = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 2}
     options.update({**patience, "tcp_user_timeout": 15_000, **options})
+
+
+def _end_if_orphaned(orders: Orders, has_started: threading.Event) -> None:
+    """Start-up can be slow, or hang in a host's imports, and the watchdog comes only after it."""
+    while not has_started.wait(0.1):
+        if os.getppid() != orders.supervisor_pid:
+            os._exit(0)
 
 
 if __name__ == "__main__":

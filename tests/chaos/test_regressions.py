@@ -1,6 +1,11 @@
 """Faults that are too rare to leave to a seed, staged step by step."""
 
+import json
+import os
+import subprocess
+import sys
 import threading
+from dataclasses import asdict
 from datetime import timedelta
 from time import monotonic
 
@@ -15,6 +20,7 @@ from jobs.store import declarations
 from jobs.store.claim import Claimant
 from jobs.worker.board import Board
 from jobs.worker.dispatcher import Dispatcher
+from jobs.worker.process import Orders
 from tests.jobs.conftest import own_registry  # noqa: F401
 from tests.jobs.support import claim, finish, state
 
@@ -59,3 +65,12 @@ def test_a_wrong_clock_does_not_put_off_a_new_schedule(db):
         declarations.publish()
 
     assert Schedule.objects.get(name="note").next_at <= timezone.now()
+
+
+def test_a_worker_that_is_still_starting_does_not_outlive_its_supervisor(tmp_path):
+    (tmp_path / "stuck.py").write_text("import time; time.sleep(600)")
+    orders = Orders("orphan", ["default"], 1, 1, 100, False, -1, supervisor_pid=-1)
+    command = [sys.executable, "-m", "jobs.worker.process", json.dumps(asdict(orders))]
+    env = {**os.environ, "DJANGO_SETTINGS_MODULE": "stuck", "PYTHONPATH": str(tmp_path)}
+
+    assert subprocess.run(command, env=env, timeout=90, check=False).returncode == 0
