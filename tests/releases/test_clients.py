@@ -161,7 +161,7 @@ def test_a_build_sent_from_xcode_is_used_only_if_it_is_our_file(world, extra_byt
     assert (acme.release.state, acme.apple.counts["uploads"]) == (state, 0)
 
 
-@pytest.mark.parametrize("lost", range(0, 48, 1 if FULL_SIZE else 5))
+@pytest.mark.parametrize("lost", range(0, 48, 1 if FULL_SIZE else 9))
 def test_a_reply_lost_anywhere_sends_nothing_twice(world, lost):
     acme = world.brand()
 

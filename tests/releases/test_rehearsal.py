@@ -40,8 +40,9 @@ def fleet(world):
 
 
 def test_every_fault_can_be_rehearsed(fleet):
-    # Running out of attempts takes seconds even here, and has a test of its own.
-    names = [name for name in faults.FAULTS if FULL_SIZE or name != "submit_dropped_always"]
+    # By default, one for each way in which a rehearsal has to wait or end. All have other tests.
+    few = [*rehearsal.LATE_FAULTS, "daily_save_quota", "rate_limited", "upload_failed"]
+    names = list(faults.FAULTS) if FULL_SIZE else [*few, "must_send_by_hand"]
     for name in names:
         fleet.start(name.replace("_", "-"), [name])
 
