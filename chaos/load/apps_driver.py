@@ -83,7 +83,11 @@ class Driver:
         import tournaments
 
         names = ["x" * length for length in range(1, ENTRANTS + 1)]
-        rules = {"criterion": "Which is longer?", "rounds": ROUNDS, "seed": self.seed}
+        rules: dict[str, Any] = {
+            "criterion": "Which is longer?",
+            "rounds": ROUNDS,
+            "seed": self.seed,
+        }
         return tournaments.start(names, judge="llm", key="chaos", **rules)
 
     def _check_tournament(self) -> Iterator[str]:
