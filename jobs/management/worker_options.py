@@ -13,6 +13,7 @@ from django.utils import autoreload
 
 from jobs import conf, db, upkeep
 from jobs.declare import registry
+from jobs.management import reloading
 from jobs.operate import health
 from jobs.store import declarations
 from jobs.worker.process import prepare
@@ -36,7 +37,7 @@ def add_to(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     plan = _plan(options)
     if options.reload:
-        autoreload.run_with_reloader(_supervise, plan)
+        reloading.run(lambda: _supervise(plan))
         return
     if options.until_stdin_closes:
         threading.Thread(target=_stop_when_stdin_closes, daemon=True).start()
@@ -56,6 +57,8 @@ def _plan(options: Namespace) -> Plan:
     )
     if not 0 <= grace < 10**6:
         raise CommandError("--grace takes a number of seconds from 0 up.")
+    if not options.max_memory > 0:
+        raise CommandError("--max-memory takes a number of megabytes above 0.")
     queues = list(dict.fromkeys(options.queues)) or declared
     return Plan(
         queues, options.processes, options.threads, grace, options.max_memory, options.burst
