@@ -83,7 +83,7 @@ class Handler(Enqueuer[P], Generic[P, R]):
     def verify(self, check: Check, /) -> Check: ...
     @overload
     def verify(
-        self, *, every: Duration = 10, within: Duration = 600
+        self, /, *, every: Duration = 10, within: Duration = 600
     ) -> Callable[[Check], Check]: ...
     def verify(self, check: Any = None, /, *, every: Duration = 10, within: Duration = 600) -> Any:
         """Register a check, taking the handler's arguments, that says whether the effect exists."""
