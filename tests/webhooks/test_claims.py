@@ -135,3 +135,19 @@ def test_a_customer_without_ids_gets_no_unclaimed_purchases(apple, settle):
 def test_a_mistyped_source_is_an_error(apple):
     with pytest.raises(Source.DoesNotExist, match="aple"):
         webhooks.entitlements("aple", customer_id=7)
+
+
+@pytest.mark.parametrize("is_claimed_again", [False, True])
+def test_a_new_account_that_resubscribes_gets_what_it_paid_for(apple, settle, is_claimed_again):
+    purchase = apple.subscribe(account_token="ann", days_ago=40)
+    claim(purchase, customer_id="A", account_token="ann")
+    purchase.expire().account_token = "bob"
+    purchase.renew()
+
+    if is_claimed_again:
+        claim(purchase, customer_id="B", account_token="bob")
+    settle()
+
+    assert products(apple, customer_id="B", account_token="bob") == ["monthly"]
+    assert products(apple, customer_id="A", account_token="ann") == []
+    assert row_of(purchase).customer_id == ("B" if is_claimed_again else "")

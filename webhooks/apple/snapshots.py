@@ -117,7 +117,11 @@ def _settle(record: Record) -> None:
     # The latest purchase, not the latest expiry: a yearly plan can be upgraded to a monthly one.
     current = payments[-1]
     tokens = [fields.text(each.store_data, "appAccountToken") for each in reversed(payments)]
-    row.account_token = fields.account_token(next(filter(None, tokens), ""))
+    token = fields.account_token(next(filter(None, tokens), ""))
+    if token and row.account_token not in ("", token):
+        # Apple keeps the original id when a buyer returns under another of the app's accounts.
+        row.customer_id, row.is_transferred = "", False
+    row.account_token = token
     row.product_id, row.is_shared = current.product_id, current.is_shared
     # Added seats are further transactions in the same period.
     period = [each for each in payments if _term(each) == _term(current)]

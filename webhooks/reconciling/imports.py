@@ -90,8 +90,9 @@ def _import(item: ImportItem, cause: Cause) -> None:
 
 def _apple_snapshots(item: ImportItem, owner: Owner | None) -> Iterator[Snapshot]:
     """Apple answers with all that the buyer has. The customer gets only the purchase named."""
-    for snapshot in lookups.everything(item.source, item.identifier):
-        yield snapshot
+    snapshots = lookups.everything(item.source, item.identifier)
+    yield from snapshots  # Before the claim, which a later account token would end.
+    for snapshot in snapshots:
         payment_id = snapshot.transaction.transaction_id if snapshot.transaction else ""
         if owner and item.identifier in (snapshot.original_transaction_id, payment_id):
             yield Claim(snapshot.environment, snapshot.original_transaction_id, owner)
