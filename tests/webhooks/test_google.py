@@ -276,3 +276,42 @@ def test_notifications_wait_for_credentials(stand_in, google, settle):
     run_jobs()
 
     assert stand_in.differences() == []
+
+
+@pytest.mark.parametrize("is_old_first", [False, True])
+def test_an_upgrade_is_never_told_as_an_expiry(google, settle, changes, is_old_first):
+    old = google.subscribe("basic")
+    settle()
+    old.upgrade("pro")
+    if is_old_first:
+        sync.refresh(google.source, Hint(old.id), Cause(Origin.RECHECK))
+    settle()
+
+    assert sorted(kinds(changes)) == ["purchased", "purchased", "replaced"]
+    assert row_of(old).recheck_at is None
+
+
+def test_cancelling_while_on_hold_is_told(google, settle, changes):
+    purchase = google.subscribe().fail_to_renew()
+    settle()
+    purchase.cancel()
+    settle()
+
+    assert kinds(changes) == ["purchased", "cancelled"]
+
+
+def test_a_product_that_is_never_paid_for_is_neither_bought_nor_refunded(
+    google, settle, changes, settings
+):
+    settings.WEBHOOKS = {"PRODUCT_DAYS": {"pass": 7}}
+    pending = {"purchaseStateContext": {"purchaseState": "PENDING"}, "purchaseCompletionTime": None}
+    purchase = google.buy("pass", extra=pending)
+    settle()
+    reconcile(everything=True)
+    assert kinds(changes) == ["updated"]
+
+    purchase.extra["purchaseStateContext"] = {"purchaseState": "CANCELLED"}
+    reconcile(everything=True)
+
+    assert kinds(changes) == ["updated", "updated"]
+    assert not row_of(purchase).transactions.exists()

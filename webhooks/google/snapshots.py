@@ -54,13 +54,15 @@ class Purchase:
         name = self.data.get("subscriptionState") or context.get("purchaseState", "")
         if name not in _STATES:
             raise Refusal(f"Google reports the unknown state {name!r}, so nothing was changed.")
-        return _STATES[name]
+        is_replaced = "replacementCancellation" in fields.child(self.data, "canceledStateContext")
+        return State.REPLACED if is_replaced and _STATES[name] == State.EXPIRED else _STATES[name]
 
     @property
     def was_paid(self) -> bool:
-        return self.state != State.PENDING and "PENDING" not in self.data.get(
-            "subscriptionState", ""
-        )
+        if self.state == State.REVOKED:  # Refunded, or else abandoned while it was pending.
+            return bool(self.data.get("purchaseCompletionTime"))
+        is_abandoned = "PENDING" in self.data.get("subscriptionState", "")
+        return self.state != State.PENDING and not is_abandoned
 
     @property
     def needs_acknowledging(self) -> bool:
@@ -148,7 +150,7 @@ def _close(record: Record) -> None:
     if row.product_type != ProductType.SUBSCRIPTION:
         if any(each.revoked_at for each in record.transactions.values()):
             row.state, row.grants_access, row.access_until = State.REVOKED, False, None
-    elif not row.is_entitled and not row.replaced_by:
+    elif not row.is_entitled and row.state != State.REPLACED:
         row.state, row.will_renew = State.EXPIRED, False
 
 
@@ -168,7 +170,7 @@ def _settle_subscription(record: Record, purchase: Purchase) -> None:
     row.next_product_id = fields.child(main, "deferredItemReplacement").get("productId", "")
     row.grants_access = bool(row.expires_at) and row.state in (State.ACTIVE, State.GRACE)
     row.access_until = row.expires_at if row.grants_access else None
-    if row.state == State.EXPIRED:
+    if row.state in (State.EXPIRED, State.REPLACED):
         row.recheck_at = None
     elif row.state == State.ACTIVE and row.expires_at:
         row.recheck_at = min(row.expires_at - NEAR_EXPIRY, now + RECHECK_AT_LEAST_EVERY)
@@ -192,11 +194,14 @@ def _settle_product(record: Record, purchase: Purchase) -> None:
             record.put(payment)
         if payment.revoked_at:
             row.state = State.REVOKED
-    purchased_at = fields.iso_moment(purchase.data, "purchaseCompletionTime") or now
+    # Never the clock, or each lookup would move the expiry and count as a change.
+    ordered_at = next((each.purchased_at for each in record.in_order()), None)
+    purchased_at = fields.iso_moment(purchase.data, "purchaseCompletionTime") or ordered_at
     record.settle_one_time(is_paid=row.state == State.ACTIVE, purchased_at=purchased_at)
+    age = now - (purchased_at or now)
     # No notification tells of a product being consumed, which apps do soon after the purchase.
-    may_be_consumed = row.grants_access and now - purchased_at < timedelta(days=3)
+    may_be_consumed = row.grants_access and age < timedelta(days=3)
     if row.state == State.PENDING or may_be_consumed:
-        row.recheck_at = now + (now - purchased_at)
+        row.recheck_at = now + age
     else:
         row.recheck_at = None

@@ -73,10 +73,11 @@ def _of_payment(was_revoked: bool | None, payment: Transaction) -> Iterator[Chan
 
 
 def _of_subscription(old: dict[str, Any], new: dict[str, Any]) -> ChangeKind | None:
-    if new["state"] == old["state"]:
-        return {(True, False): ChangeKind.CANCELLED, (False, True): ChangeKind.UNCANCELLED}.get(
-            (old["will_renew"], new["will_renew"])
-        )
+    renewal, is_same_state = (old["will_renew"], new["will_renew"]), new["state"] == old["state"]
+    if renewal == (True, False) and (is_same_state or new["state"] == State.ACTIVE):
+        return ChangeKind.CANCELLED
+    if is_same_state:
+        return ChangeKind.UNCANCELLED if renewal == (False, True) else None
     if new["state"] in (State.PENDING, State.ACTIVE, State.REVOKED):
         return None  # A payment's own change tells of these.
     return ChangeKind(new["state"])

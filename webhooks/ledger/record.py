@@ -26,13 +26,13 @@ class Record:
             key=lambda each: (each.purchased_at, len(each.transaction_id), each.transaction_id),
         )
 
-    def settle_one_time(self, *, is_paid: bool, purchased_at: datetime) -> None:
+    def settle_one_time(self, *, is_paid: bool, purchased_at: datetime | None) -> None:
         """Only the host knows how long a product that does not renew lasts."""
         row = self.subscription
         days = conf().PRODUCT_DAYS.get(row.product_id)
         if days is not None:
             row.product_type = ProductType.NON_RENEWING if days else ProductType.CONSUMABLE
-        row.expires_at = purchased_at + timedelta(days=days) if days else None
-        lasts = bool(days) or row.product_type == ProductType.NON_CONSUMABLE
+        row.expires_at = purchased_at + timedelta(days=days) if days and purchased_at else None
+        lasts = bool(row.expires_at) or row.product_type == ProductType.NON_CONSUMABLE
         row.grants_access = is_paid and lasts
         row.access_until = row.expires_at if row.grants_access else None

@@ -94,6 +94,7 @@ class GooglePurchase:
         new.inherited_token = self.account_token or self.inherited_token
         if not pending:
             self._enter("EXPIRED")
+            self.extra["canceledStateContext"] = {"replacementCancellation": {}}
         return new
 
     def cancel(self) -> "GooglePurchase":
