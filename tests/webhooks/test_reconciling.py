@@ -231,3 +231,18 @@ def test_the_schedule_calls_nobody_without_credentials_or_a_stand_in(stand_in, m
 
     assert [job.handler for job in ran] == ["webhooks.reconcile_all"]
     assert ([app.calls for app in apps], enqueued()) == ([[], []], [])
+
+
+def test_history_is_not_skipped_while_the_source_has_a_mistyped_app_id(apple):
+    purchase = apple.subscribe()
+    source = Source.objects.filter(pk=apple.source.pk)
+    source.update(app_id=apple.source.app_id + 1)
+
+    reconcile()
+
+    cursor = Cursor.objects.get(environment="Production")
+    assert "Apple ID" in cursor.error
+    assert cursor.read_until == apple.source.created_at
+    source.update(app_id=apple.source.app_id)
+    reconcile()
+    assert row_of(purchase).is_entitled

@@ -121,7 +121,7 @@ def _advance(cursor: Cursor, read_page: _PageReader, cause: Cause) -> int:
 def _apple_page(cursor: Cursor, start: datetime, end: datetime, cause: Cause) -> _Page:
     source = cursor.source
     page = AppStore(source, cursor.environment).notification_history(start, end, cursor.page_token)
-    deliveries = []
+    deliveries, problem = [], ""
     for record in page.get("notificationHistory", []):
         body = orjson.dumps({"signedPayload": record.get("signedPayload")})
         try:
@@ -129,6 +129,10 @@ def _apple_page(cursor: Cursor, start: datetime, end: datetime, cause: Cause) ->
         except Rejected as rejected:  # One bad record must not hide all that follow it.
             logger.warning("A record in Apple's history was rejected: %s", rejected)
             intake.count_rejection(source, rejected)
+            problem = str(rejected)
+    if problem and not deliveries and not cursor.page_token:
+        # The source is probably set up wrongly, so its deliveries are being rejected too.
+        raise Refusal(f"Every record in Apple's history was rejected: {problem}")
     with transaction.atomic():
         found = sum(intake.accept(each, cause.origin, notify=cause.notify) for each in deliveries)
     return _Page(found, page["paginationToken"] if page.get("hasMore") else "")
