@@ -5,6 +5,7 @@ from django.core.management import CommandError
 from django.utils import timezone
 
 import webhooks
+from jobs.models import Job
 from jobs.testing import run_jobs
 from jobs.testing.server import serve
 from tests.webhooks.conftest import command, heard, kinds, on_event, reconcile
@@ -130,3 +131,27 @@ def test_raw_notifications_are_forwarded_until_the_old_system_takes_them(
         reconcile()
 
     assert received == [("/hooks/com.example.apple", parcel.body) for parcel in parcels]
+
+
+def test_a_delivery_that_a_backfill_overtook_is_still_forwarded(stand_in, settings):
+    settings.WEBHOOKS = {"FORWARD_URLS": {"old": "http://old.invalid/"}}
+    stand_in.apple(forward_to="old").subscribe()
+    command("backfill", "apple")
+    run_jobs()
+    forwards = Job.objects.filter(handler="webhooks.forward")
+    assert (Notification.objects.get().origin, forwards.count()) == ("backfill", 0)
+
+    stand_in.deliver(duplicates=2)
+
+    assert forwards.count() == 1
+
+
+def test_an_import_by_an_old_transaction_id_keeps_its_customer(apple, file):
+    purchase = apple.subscribe(account_token="first", days_ago=70).renew()
+    purchase.account_token = "second"
+    middle = purchase.renew().transactions[1]["transactionId"]
+
+    command("import-subscribers", "apple", file("transaction_id,customer_id", f"{middle},7"))
+    run_jobs()
+
+    assert apple.source.subscriptions.get().customer_id == "7"

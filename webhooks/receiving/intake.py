@@ -25,7 +25,9 @@ _INSERT = """
     ON CONFLICT (original_transaction_id, notification_uuid) DO UPDATE
         SET duplicates = stored.duplicates + (excluded.origin = 'live')::int
         WHERE stored.source_id = excluded.source_id
-    RETURNING id, xmax = 0  -- Only a row that this statement inserted has no xmax.
+    RETURNING id,
+        xmax = 0,  -- Only a row that this statement inserted has no xmax.
+        origin = 'backfill' AND duplicates = 1
 """
 
 _COUNT_REJECTION = """
@@ -53,11 +55,13 @@ def accept(delivery: Delivery, origin: Origin = Origin.LIVE, *, notify: bool = T
         uuid = delivery.uuid_within_source
         stored = _insert(delivery, uuid, origin, notify)
     assert stored is not None
-    notification_id, is_new = stored
+    notification_id, is_new, was_only_backfilled = stored
     if is_new:
         processing.enqueue(source, delivery.original_transaction_id, uuid)
-        if source.forward_to and origin != Origin.BACKFILL:
-            forwarding.forward.enqueue(notification_id=notification_id)
+    # A backfill forwards nothing, so a delivery that it overtook is still owed to the old system.
+    is_owed = origin != Origin.BACKFILL if is_new else origin == Origin.LIVE and was_only_backfilled
+    if source.forward_to and is_owed:
+        forwarding.forward.enqueue(notification_id=notification_id)
     return is_new
 
 
@@ -68,7 +72,7 @@ def count_rejection(source: Source, rejected: Rejected) -> None:
 
 def _insert(
     delivery: Delivery, uuid: UUID, origin: Origin, notify: bool
-) -> tuple[int, bool] | None:
+) -> tuple[int, bool, bool] | None:
     # Django's own cursor would spell the body out in hex, for the server to parse back.
     with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
         cursor.execute(
@@ -87,5 +91,5 @@ def _insert(
                 notify,
             ],
         )
-        stored: tuple[int, bool] | None = cursor.fetchone()
+        stored: tuple[int, bool, bool] | None = cursor.fetchone()
     return stored
