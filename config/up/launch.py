@@ -88,5 +88,6 @@ def postgres_folder() -> Path:
         )
     if not folder.exists() and not is_open_to_postgres(folder.parent):
         folder.symlink_to(tempfile.mkdtemp(prefix="postgres-", dir=root_folder("data")))
-        print(f"PostgreSQL cannot enter {folder.parent}, so its data is in {folder.resolve()}.")
+        note = f"PostgreSQL cannot enter {folder.parent}, so its data is in {folder.resolve()}."
+        print(note, flush=True)
     return folder.resolve()
