@@ -8,7 +8,7 @@ from typing import Literal
 from django.utils import timezone
 
 from jobs import bell, conf, db
-from jobs.models import Pause, Schedule, Worker
+from jobs.models import Pause, Schedule, Wait, Worker
 from jobs.operate import failures, report
 from jobs.operate.report import QueueStatus
 from jobs.operate.runs import Period, Runs
@@ -69,6 +69,8 @@ def problems(
         if queue.pause is None
         for problem in _of_queue(queue, workers, paused_handlers)
     ]
+    if not workers and not found and Wait.objects.filter(blocker_id=None).exists():
+        found.append(Problem("no-worker", "", "No worker is running, and a flow waits for one."))
     found += _of_schedules(timezone.now())
     found += _of_failures(failures.groups() if groups is None else groups)
     found += _of_workers(workers)

@@ -9,7 +9,7 @@ MARGIN = 0.02
 _TAKE = """
 SELECT pg_advisory_xact_lock(hashtextextended(%(scope)s, 0));
 WITH used AS (
-    SELECT count(*), min(expires_at) AS frees_at FROM jobs_start
+    SELECT coalesce(sum(count), 0) AS count, min(expires_at) AS frees_at FROM jobs_start
     WHERE scope = %(scope)s AND "group" = '' AND expires_at > clock_timestamp()
 ), taken AS (
     INSERT INTO jobs_start (scope, "group", count, expires_at)

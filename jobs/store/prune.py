@@ -72,6 +72,17 @@ job AS (DELETE FROM jobs_job WHERE id = ANY((TABLE given)::bigint[]) RETURNING 1
 SELECT count(*) FROM job
 """
 
+# Each claim sums its rate's starts, and a long window holds many. Rounding an expiry up is safe.
+_MERGE_STARTS = """
+WITH single AS (
+    DELETE FROM jobs_start
+    WHERE expires_at > now() + '15 min' AND expires_at <> date_bin('10 s', expires_at, 'epoch')
+    RETURNING scope, "group", count, date_bin('10 s', expires_at, 'epoch') + '10 s' AS expires_at
+)
+INSERT INTO jobs_start (scope, "group", count, expires_at)
+SELECT scope, "group", sum(count), expires_at FROM single GROUP BY scope, "group", expires_at
+"""
+
 
 def delete(job_ids: Collection[int]) -> int:
     """Delete jobs in any state and free their keys. The result of a running one is dropped."""
@@ -108,6 +119,7 @@ def old_jobs(after: int = 0) -> int | None:
 
 def leftovers() -> bool:
     """Prune one batch of each kind of row that has had its day. True if more may be left."""
+    db.query(_MERGE_STARTS)
     has_jobs = Exists(Job.objects.filter(flow_id=OuterRef("pk")))
     spent: list[QuerySet[Any]] = [
         Start.objects.filter(expires_at__lt=Now()),

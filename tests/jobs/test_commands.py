@@ -260,3 +260,12 @@ def test_a_file_past_the_limit_is_refused(bill, tmp_path, monkeypatch):
 
     with pytest.raises(CommandError, match="Split it"):
         run("enqueue", "bill", "--file", file)
+
+
+def test_health_fails_for_a_flow_that_only_lacks_a_worker(bill):
+    done = bill.enqueue(1)
+    run_jobs()
+
+    bill.using(after=[done]).enqueue(1)
+
+    assert kinds() == ["no-worker"]

@@ -3,15 +3,16 @@
 from collections import Counter
 
 import pytest
+from django.db.models import Sum
 from hypothesis import given
 from hypothesis import strategies as st
 
 import jobs
 from jobs.declare import registry
 from jobs.declare.queues import Policy
-from jobs.models import Queue
+from jobs.models import Queue, Start
 from jobs.store import claim as claims
-from jobs.store import declarations, limits
+from jobs.store import declarations, limits, prune
 from jobs.testing import run_jobs
 from jobs.values import Rate
 from tests.jobs.support import claim, claim_all, expire, finish, ids
@@ -176,3 +177,15 @@ def test_a_rate_is_understood_or_refused(text):
         assert "is not a rate" in str(error)  # noqa: PT017
     else:
         assert min(rate.count, rate.period) > 0
+
+
+def test_starts_in_a_long_window_are_merged_and_still_count():
+    fill(on_queue(rate="20/h"), "a" * 21)
+    for _ in range(20):
+        finish(claim("q", size=1))
+
+    prune.leftovers()
+
+    assert Start.objects.count() < 20
+    assert Start.objects.aggregate(n=Sum("count")) == {"n": 20}
+    assert claim_all("q") == []
