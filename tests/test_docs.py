@@ -21,7 +21,9 @@ def test_the_readmes_example(mailoutbox, monkeypatch):
     entries = []
     ledger = SimpleNamespace(objects=SimpleNamespace(create=lambda **entry: entries.append(entry)))
     shop = {"__name__": "shop.handlers", "Entry": ledger, "send_mail": send_mail}
-    exec(re.findall(r"```python\n(.*?)```", (CHECKOUT / "README.md").read_text(), re.S)[0], shop)
+    exec(
+        re.findall(r"```python\n(.*?)```", (CHECKOUT / "README.md").read_text(), re.DOTALL)[0], shop
+    )
 
     shop["pay"](7)
     with pytest.raises(jobs.DuplicateFlow):
@@ -40,7 +42,7 @@ def test_links_lead_to_files_headings_and_tests(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
         if label.startswith("`test_"):
             assert f"def {label.strip('`')}(" in target.read_text()
