@@ -2,6 +2,8 @@
 
 from jobs.testing import run_jobs
 from releases import steering
+from releases.planning import Source
+from releases.stores.apple.client import AppleApp
 
 
 def test_a_dropped_submit_is_caught_and_the_same_submission_is_sent_again(world):
@@ -165,3 +167,33 @@ def test_a_first_version_gets_its_text_and_the_skipped_notes_are_reported(world)
     (text,) = acme.apple.all("appStoreVersionLocalizations")
     assert (text["description"], text["whatsNew"]) == ("The Acme app.", None)
     assert "Release notes were skipped" in acme.history
+
+
+def test_an_upload_that_apple_is_slow_to_list_is_not_made_again(world, monkeypatch):
+    acme = world.ios_brand()
+    listed = AppleApp.all
+    monkeypatch.setattr(
+        AppleApp,
+        "all",
+        lambda store, kind, params=None: (
+            [] if kind == "buildUploads" else listed(store, kind, params)
+        ),
+    )
+
+    assert acme.ship().state == "in_review"
+    assert len(world.requests("POST", "/buildUploads")) == 1
+
+
+def test_a_failed_upload_is_not_repeated_but_a_mended_file_may_keep_its_number(world):
+    acme = world.ios_brand("upload_failed")
+    acme.ship()
+    acme.apple.faults.clear()
+    steering.resubmit(acme.release, build=None)
+    world.work()
+    assert (acme.release.state, len(world.requests("POST", "/buildUploads"))) == ("failed", 1)
+
+    acme.artifacts("1.7.5", "42", padding=100)
+    steering.resubmit(acme.release, build=Source("42"))
+    world.work()
+
+    assert (acme.release.state, len(world.requests("POST", "/buildUploads"))) == ("in_review", 2)

@@ -9,6 +9,7 @@ import jobs.http
 from releases.artifacts.storage import Artifact
 from releases.errors import BadInput, NeedsPerson, NotYet
 from releases.stores.apple.client import AppleApp, Resource
+from releases.stores.apple.errors import Missing
 from releases.stores.endpoint import Endpoint
 from releases.versions import same_version
 
@@ -19,19 +20,15 @@ _plain_client = functools.lru_cache(maxsize=8)(Endpoint.client)  # No token goes
 
 def upload(store: AppleApp, artifact: Artifact, version: str, build_number: str) -> Resource:
     """The processed build. Raises NotYet until there is one. Each part is a step of the job."""
-    record = _find(store, version, build_number)
-    if record is None:
-        numbers = {"cfBundleShortVersionString": version, "cfBundleVersion": build_number}
-        record = store.api.create("buildUploads", numbers | {"platform": "IOS"}, app=store.record)
-    state = record["state"] or {}
-    if state.get("state") == "FAILED":
-        errors = state.get("errors") or []
+    record = _find(store, artifact, version, build_number)
+    record = record or _create_once(store, version, build_number)
+    if _state_of(record) == "FAILED":
+        errors = record["state"].get("errors") or []
         causes = " ".join(f"{error.get('description')} [{error.get('code')}]" for error in errors)
         raise BadInput(f"Apple refused build {build_number}: {causes} {NEW_BUILD}")
 
-    files = store.api.all(f"{record.path}/buildUploadFiles")
-    file = next((file for file in files if file["assetType"] == "ASSET"), None)
-    if state.get("state") == "AWAITING_UPLOAD":
+    file = _file_of(store, record)
+    if _state_of(record) == "AWAITING_UPLOAD":
         if file and not _is_ours(file, artifact):
             store.api.delete(record)
             raise NotYet("Replacing an upload of another file that was never finished.")
@@ -67,7 +64,7 @@ def declare_encryption(store: AppleApp, build: Resource, is_non_exempt: bool | N
         raise NotYet("Apple does not show the export compliance answer yet.")
 
 
-def _find(store: AppleApp, version: str, build_number: str) -> Resource | None:
+def _find(store: AppleApp, artifact: Artifact, version: str, build_number: str) -> Resource | None:
     wanted = {"filter[cfBundleVersion]": build_number, "filter[platform]": "IOS"}
     records = [
         record
@@ -75,11 +72,37 @@ def _find(store: AppleApp, version: str, build_number: str) -> Resource | None:
         if same_version(record["cfBundleShortVersionString"], version)
     ]
     furthest = {"COMPLETE": 0, "PROCESSING": 1, "AWAITING_UPLOAD": 2}
-    return min(
-        records,
-        key=lambda record: furthest.get((record["state"] or {}).get("state", ""), 3),
-        default=None,
-    )
+    for record in sorted(records, key=lambda record: furthest.get(_state_of(record), 3)):
+        if _state_of(record) != "FAILED":
+            return record
+        # That another file failed under this number says nothing about ours.
+        if (file := _file_of(store, record)) and _is_ours(file, artifact):
+            return record
+    return None
+
+
+def _state_of(record: Resource) -> str:
+    return str((record["state"] or {}).get("state", ""))
+
+
+def _file_of(store: AppleApp, record: Resource) -> Resource | None:
+    files = store.api.all(f"{record.path}/buildUploadFiles")
+    return next((file for file in files if file["assetType"] == "ASSET"), None)
+
+
+def _create_once(store: AppleApp, version: str, build_number: str) -> Resource:
+    """Apple's lists can lag, so the job remembers the upload that it began."""
+    job = jobs.current()
+    wanted = {"cfBundleShortVersionString": version, "cfBundleVersion": build_number}
+
+    def create() -> str:
+        return store.api.create("buildUploads", wanted | {"platform": "IOS"}, app=store.record).path
+
+    try:
+        return store.api.get(job.step("upload", create), {"include": "build"})
+    except Missing:
+        job.forget_steps("upload")  # It has been deleted.
+        raise
 
 
 def _file_name(artifact: Artifact) -> str:
