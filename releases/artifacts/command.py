@@ -1,6 +1,7 @@
 """Runs a team's build command: no shell, a folder of its own, and nothing left running after."""
 
 import contextlib
+import json
 import os
 import re
 import select
@@ -23,7 +24,7 @@ INHERITED = (
     *("JAVA_HOME", "ANDROID_HOME", "ANDROID_SDK_ROOT", "DEVELOPER_DIR"),
 )
 GRACE_SECONDS = 2
-LONGEST_LINE = 64 * 1024
+LONGEST_LINE = 1024 * 1024  # Longer than any variable, so that no secret is cut before its masking.
 # Leads the build's process group, and kills it when its pipe closes: also if the worker is killed.
 _GUARD = """
 import os, signal
@@ -104,11 +105,24 @@ def _in_own_group(
                 process.kill()
 
 
+def _strings_in(secret: str) -> list[str]:
+    """What a build may print of a secret once it has decoded it, as JSON or as a one-line key."""
+    found = [secret.replace("\\n", "\n")]
+
+    def collect(members: dict[str, object]) -> None:
+        found.extend(value for value in members.values() if isinstance(value, str))
+
+    with contextlib.suppress(ValueError, RecursionError):
+        json.loads(secret, object_hook=collect)
+    return found
+
+
 class _Log:
     """Sends the build's output to the job's log, line by line, with its secrets masked."""
 
     def __init__(self, hidden: Mapping[str, str]) -> None:
-        pieces = {line.strip() for value in hidden.values() for line in value.splitlines()}
+        texts = [text for value in hidden.values() for text in (value, *_strings_in(value))]
+        pieces = {line.strip() for text in texts for line in text.splitlines()}
         # Lines such as "}" in a JSON key give nothing away, and masking them would garble the log.
         pieces = {piece for piece in pieces if len(piece) > 3 or piece in hidden.values()}
         self._secrets = sorted(pieces, key=len, reverse=True)

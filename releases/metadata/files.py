@@ -68,6 +68,8 @@ class Reader:
         try:
             if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
                 return self.fault(path, f"is not a text file of up to {MAX_FILE_BYTES >> 10} KB")
+            if not path.resolve().is_relative_to(self.root):
+                return self.fault(path, 'is a link to a file outside RELEASES["ROOT"]')
             value = path.read_text(encoding="utf-8-sig").strip()
         except OSError as error:
             return self.fault(path, f"cannot be read: {error.strerror}")

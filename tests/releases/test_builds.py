@@ -118,3 +118,23 @@ def test_a_bad_setting_stops_start_up(settings, given, said):
     (error,) = [one for one in run_checks() if one.id.startswith("releases.")]
 
     assert said in error.msg
+
+
+@pytest.mark.parametrize(
+    ("secret", "printing"),
+    [
+        ('{"private_key": "BEGIN\\nhush-hush\\nEND"}', "json.loads(key)['private_key']"),
+        ('{\n  "password": "hush-hush",\n  "user": "ci"\n}', "json.loads(key)"),
+        ("hush" * 25_000, "key"),
+    ],
+    ids=["a key inside JSON", "JSON written another way", "a long line"],
+)
+def test_no_part_of_a_secret_is_logged(build_with, monkeypatch, secret, printing):
+    monkeypatch.setenv("WAYBILL_SECRET_KEY", secret)
+    script = f"import json, os; key = os.environ['KEY']; print({printing}); exit(1)"
+
+    acme = build_with(sys.executable, "-c", script, secrets={"KEY": "key"})
+
+    said = acme.android.attention + "".join(acme.job("build_android").log_lines())
+    assert "********" in said
+    assert "hush" not in said

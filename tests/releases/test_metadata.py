@@ -150,3 +150,13 @@ def test_text_that_the_stores_already_have_is_not_written(world):
 
     assert acme.release.state == "in_review"
     assert not world.requests("PATCH", "Localizations") + world.requests("PUT", "listings")
+
+
+def test_a_link_out_of_the_root_is_not_read(world, tmp_path_factory):
+    acme = world.ios_brand()
+    outside = tmp_path_factory.mktemp("outside") / "key"
+    outside.write_text("private")
+    (acme.folder / "en-US" / "promotional_text.txt").symlink_to(outside)
+
+    with pytest.raises(BadInput, match=r"promotional_text\.txt: is a link to a file outside"):
+        acme.start()
