@@ -15,7 +15,7 @@ from releases.stores import connect
 from releases.stores.play import publish, review, upload
 from releases.stores.play.client import PlayApp
 from releases.stores.play.edits import Edit
-from releases.stores.play.errors import EditLost, ReviewRunning
+from releases.stores.play.errors import EditLost, MustSendByHand, ReviewRunning
 
 EDITS_PER_ATTEMPT = 3
 
@@ -86,7 +86,8 @@ def _fill_and_commit(edit: Edit, submission: Submission, artifact: Artifact) -> 
     wanted = (submission.text, release.track, release.version, code, release.rollout_percent)
     # Compared once for each edit: on a later run the edit already holds our uncommitted writes.
     changes = jobs.current().step(f"changes to {edit.id}", publish.differences, edit, *wanted)
-    if changes:
+    # A listing that differs after our commit is someone's edit, not a sign that it was lost.
+    if "release" in changes or (changes and not submission.is_acknowledged):
         publish.write(edit, release.track, changes)
         _commit(edit, submission)
         languages = ", ".join(listing["language"] for listing in changes.get("listings", []))
@@ -101,9 +102,14 @@ def _fill_and_commit(edit: Edit, submission: Submission, artifact: Artifact) -> 
 
 
 def _commit(edit: Edit, submission: Submission) -> None:
+    sent_before = submission.sent_at
     steps.mark_sent(submission)
     try:
-        edit.commit()
+        try:
+            edit.commit()
+        except MustSendByHand:
+            edit.commit(unsent=True)  # The next reading says so, and that calls for a person.
     except (NotYet, jobs.PermanentError):
-        record.update(submission, sent_at=None)  # Unlike a timeout or a 5xx, this is a plain no.
+        # Unlike a timeout or a 5xx, this is a plain no. An earlier commit may still have landed.
+        record.update(submission, sent_at=sent_before)
         raise

@@ -180,3 +180,67 @@ def test_another_bundle_in_review_under_our_version_code_is_not_taken_for_ours(w
 
     assert acme.release.state == "needs_person"
     assert "used by another bundle" in acme.android.attention
+
+
+def test_a_commit_that_google_took_is_not_repeated_though_the_listing_has_changed(
+    world, monkeypatch
+):
+    acme = world.android_brand()
+    listed = acme.play.list_releases
+    monkeypatch.setattr(
+        acme.play, "list_releases", lambda track: listed(track) * (acme.play.counts["edits"] > 1)
+    )
+    acme.start()
+    while not acme.play.counts["commits"]:
+        world.step()
+    acme.play.content.listings["en-US"]["shortDescription"] = "Changed in the Console"
+    acme.play.approve()
+
+    world.work()
+
+    assert (acme.release.state, acme.play.counts["commit_calls"]) == ("live", 1)
+
+
+def test_a_refused_commit_does_not_hide_an_earlier_one_that_landed(world, monkeypatch):
+    acme = world.android_brand("commit_ambiguous")
+    listed = acme.play.list_releases
+    monkeypatch.setattr(
+        acme.play,
+        "list_releases",
+        lambda track: listed(track) * (acme.play.counts["commit_calls"] > 2),
+    )
+    acme.start()
+    while not acme.play.counts["commits"]:
+        world.step()
+    acme.play.content.listings["en-US"]["shortDescription"] = "Changed in the Console"
+
+    commit = acme.play.commit
+
+    def commit_as_the_review_ends(*arguments):
+        try:
+            commit(*arguments)
+        finally:
+            acme.play.approve()
+
+    monkeypatch.setattr(acme.play, "commit", commit_as_the_review_ends)
+
+    world.work()
+
+    assert (acme.release.state, acme.play.counts["commits"]) == ("live", 1)
+
+
+def test_a_later_draft_does_not_close_a_release_that_is_slow_to_be_listed(world, monkeypatch):
+    acme = world.android_brand()
+    draft = {
+        "releaseName": "2.0.0",
+        "activeArtifacts": [{"versionCode": 99}],
+        "releaseLifecycleState": "RELEASE_LIFECYCLE_STATE_DRAFT",
+    }
+    listed = acme.play.list_releases
+    monkeypatch.setattr(
+        acme.play,
+        "list_releases",
+        lambda track: [draft, *listed(track) * (acme.play.counts["edits"] > 1)],
+    )
+
+    assert acme.ship().state == "in_review"

@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import quote
 
 from releases.stores.play.client import PlayApp
-from releases.stores.play.errors import EditLost, Missing, MustSendByHand
+from releases.stores.play.errors import EditLost, Missing
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,14 +53,12 @@ class Edit:
         body = {"track": track, "releases": [release]}
         self._json("PUT", f"/tracks/{quote(track, safe='')}", json=body)
 
-    def commit(self) -> None:
+    def commit(self, *, unsent: bool = False) -> None:
         """Never cancels a running review, which Play's default would."""
         params = {"changesInReviewBehavior": "ERROR_IF_IN_REVIEW"}
-        try:
-            self._json("POST", ":commit", params=params)
-        except MustSendByHand:
-            # The next reading says NOT_SENT_FOR_REVIEW, and that calls for a person.
-            self._json("POST", ":commit", params=params | {"changesNotSentForReview": "true"})
+        if unsent:
+            params["changesNotSentForReview"] = "true"
+        self._json("POST", ":commit", params=params)
 
     def discard(self) -> None:
         with contextlib.suppress(EditLost):

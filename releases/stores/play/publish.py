@@ -7,7 +7,7 @@ from releases.errors import NeedsPerson
 from releases.states import Action
 from releases.stores.play.client import PlayApp
 from releases.stores.play.edits import Edit, tidy
-from releases.stores.play.errors import ReviewRunning
+from releases.stores.play.errors import MustSendByHand, ReviewRunning
 
 
 def differences(
@@ -50,6 +50,11 @@ def steer(store: PlayApp, track: str, code: str, action: Action, percent: float 
         raise NeedsPerson(
             "Other changes to this app are in review, and a commit would cancel that review. "
             "Do it in the Play Console."
+        ) from None
+    except MustSendByHand:
+        # Saved but unsent, it would show on the track and so be taken for done.
+        raise NeedsPerson(
+            "Google takes changes to this app only by hand for now. Do it in the Play Console."
         ) from None
 
 

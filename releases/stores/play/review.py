@@ -72,8 +72,8 @@ def read(store: PlayApp, track: str, version: str, version_code: str) -> Reading
             found = rebuilt[0]
     elif rebuilt:
         found = rebuilt[0]
-    elif later:
-        return Reading(State.SUPERSEDED, f"replaced by {later[0].name}", "", version_code)
+    elif successor := next((one for one in later if one.state != "DRAFT"), None):
+        return Reading(State.SUPERSEDED, f"replaced by {successor.name}", "", version_code)
     else:
         return Reading(Doubt.ABSENT, "not on the track")
     held = version_code if code in found.version_codes else str(max(found.version_codes))
