@@ -1,3 +1,5 @@
+from typing import Any
+
 from django import forms
 from django.contrib import admin, messages
 from django.db.models import QuerySet
@@ -21,7 +23,22 @@ class StartForm(forms.Form):
     )
 
 
+class AppForm(forms.ModelForm):  # type: ignore[type-arg]
+    """Releases raise the build number while the page is open, and saving must not undo that."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if "last_build_number" in self.fields:
+            self.fields["last_build_number"].show_hidden_initial = True
+
+    def clean_last_build_number(self) -> int:
+        if "last_build_number" in self.changed_data:
+            return int(self.cleaned_data["last_build_number"])
+        return int(self.instance.last_build_number)
+
+
 class AppAdmin(ui.PageMixin):
+    form = AppForm
     list_display = [
         "__str__",
         "name",

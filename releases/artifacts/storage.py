@@ -1,6 +1,7 @@
 """Artifacts travel between machines through Django's storage API, a piece at a time."""
 
 import hashlib
+import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,7 +41,8 @@ def save(app: App, platform: Platform, path: Path) -> Stored:
     with path.open("rb") as file:
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
         file.seek(0)
-        name = storage_of(app).save(f"{app.slug}/{sha256[:16]}{platform.suffix}", File(file))
+        # A name of its own: some storages overwrite, and each submission deletes its file.
+        name = storage_of(app).save(f"{app.slug}/{uuid.uuid4().hex}{platform.suffix}", File(file))
     return Stored(artifact=name, artifact_sha256=sha256, artifact_size=path.stat().st_size)
 
 

@@ -163,6 +163,13 @@ class App(models.Model):
             value = getattr(self, field)
             if value and (other := others.filter(**{field: value}).first()):
                 raise ValidationError({field: f"{value} already belongs to {other}."})
+        # An open release would otherwise go on against another app in the store.
+        if self.pk and (release := self.releases.open().first()):
+            saved = App.objects.get(pk=self.pk)
+            for field in ("bundle_id", "package_name"):
+                if getattr(saved, field) not in ("", getattr(self, field)):
+                    why = f"It cannot change while {release.version} is open. Cancel that first."
+                    raise ValidationError({field: why})
 
     @property
     def platforms(self) -> list[Platform]:

@@ -91,3 +91,20 @@ def test_looking_and_acting_need_their_permissions(
     assert [client.get(url).status_code for url in (FLEET, page_of(release))] == [status] * 2
     assert "/act/" not in client.get(page_of(release)).text
     assert client.post(page_of(release, "act/ios/cancel")).status_code == 403
+
+
+@pytest.mark.parametrize(("typed", "saved"), [(41, 42), (7, 7)])
+def test_saving_an_old_page_does_not_lower_the_build_number(world, admin_client, typed, saved):
+    acme = world.brand()
+    url = f"/admin/releases/app/{acme.app.pk}/change/"
+    page = admin_client.get(url)
+    assert 'name="initial-last_build_number" value="41"' in page.text
+    shown = {field.name: field.value() or "" for field in page.context["adminform"].form}
+    acme.start()
+
+    reply = admin_client.post(
+        url, shown | {"initial-last_build_number": 41, "last_build_number": typed}
+    )
+
+    acme.app.refresh_from_db()
+    assert (reply.status_code, acme.app.last_build_number) == (302, saved)

@@ -1,8 +1,10 @@
 import pytest
 
+from jobs.manifest import ManifestError
 from jobs.testing import run_jobs
-from releases import steering
+from releases import fleet, steering
 from releases.errors import NotAllowed
+from releases.handlers import reconciling
 from releases.planning import Source
 from releases.states import Action, Platform
 
@@ -214,3 +216,43 @@ def test_a_new_version_supersedes_one_whose_build_failed(world):
 
     first.refresh_from_db()
     assert (first.state, acme.release.state) == ("superseded", "in_review")
+
+
+def test_a_pause_that_play_would_only_save_is_not_shown_as_done(rolling):
+    rolling.play.faults.add("must_send_by_hand")
+
+    assert steer(rolling, Action.PAUSE) == [("paused", 1), ("rolling_out", 10)]
+    assert "Play Console" in rolling.android.needs
+    assert rolling.play.counts["commits"] == 1
+
+
+def test_a_storage_that_overwrites_keeps_a_file_that_is_given_again(world, settings):
+    storage = {
+        "BACKEND": "django.core.files.storage.FileSystemStorage",
+        "OPTIONS": {"location": world.root / "bucket", "allow_overwrite": True},
+    }
+    settings.STORAGES = {**settings.STORAGES, "releases": storage}
+    acme = world.android_brand()
+    source = Source(files={Platform.ANDROID: str(acme.folder / "1.7.5-42.aab")})
+    steering.cancel(acme.start(source=source))
+    acme.start(source=source)
+
+    reconciling.reconcile()
+    world.work()
+
+    assert acme.release.state == "in_review"
+
+
+def test_an_import_cannot_point_an_open_release_at_another_app(world):
+    acme = world.brand()
+    release = acme.start()
+    path = world.root / "fleet.csv"
+    path.write_text("slug,package_name\nacme,example.other\n")
+
+    with pytest.raises(
+        ManifestError, match=r"package_name: It cannot change while 1\.7\.5 is open"
+    ):
+        fleet.import_apps(path)
+
+    steering.cancel(release)
+    assert fleet.import_apps(path).changed == ["acme"]
