@@ -92,11 +92,7 @@ def test_a_build_that_unpacks_to_far_more_than_its_size_is_refused(platform, mem
     [
         ("prices.csv.gz", lambda: gzip.compress(ZEROS) * 100),
         ("prices.zip", lambda: _zip("A.csv", zipfile.ZIP_DEFLATED)),
-        pytest.param(
-            "prices.zip",
-            lambda: _zip("A.csv", zipfile.ZIP_BZIP2),
-            marks=pytest.mark.xfail(reason="zipfile unpacks bzip2 without a bound"),
-        ),
+        ("prices.zip", lambda: _zip("A.csv", zipfile.ZIP_BZIP2)),
     ],
     ids=["gzip", "deflate", "bzip2"],
 )

@@ -128,3 +128,15 @@ def test_top_k_finds_the_top_ten_with_honest_intervals():
     assert comparisons == 896
     assert recall >= 0.78
     assert 0.90 <= coverage <= 0.98
+
+
+def test_entrants_named_like_the_columns_are_not_taken_for_a_header(rate):
+    header = "player1,player2,winner"
+
+    assert rate("player1,player2,left", header, "x,y,x", header=header)["comparisons"] == 2
+
+
+def test_a_count_column_says_how_often_each_result_came(rate):
+    counted = rate("A,B,A,3", "A,B,B,1", "A,B,tie,2", header="left,right,winner,count")
+
+    assert counted == rate(*["A,B,A"] * 3, "A,B,B", *["A,B,tie"] * 2)

@@ -216,3 +216,44 @@ def test_any_bytes_are_read_or_refused_but_never_crash(start, rest, only_prices)
         )
         entries = measure(inputs.markets, None, None, 0.8)[1] if inputs.markets else inputs.things
         assert all(entry.name for entry in entries)
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        (
+            ["Date,A,B,NAV", "2024-01-12,1,2,3"],
+            {"A": [("2024-01-12", 1)], "B": [("2024-01-12", 2)], "NAV": [("2024-01-12", 3)]},
+        ),
+        (["DATE,NAV,AUM,SHARES", "2024-01-12,3,6,2"], {"F": [("2024-01-12", 3)]}),
+        (["Date,NAV,FUND,CURRENCY", "2024-01-12,3,X,USD"], {"F": [("2024-01-12", 3)]}),
+        (["Date,Close,Adjusted Price", "2024-01-12,2,1"], {"F": [("2024-01-12", 1)]}),
+        (
+            ["symbol,date,close", "#A,2024-01-12,1", "# B,2024-01-12,2", "#end"],
+            {"#A": [("2024-01-12", 1)]},
+        ),
+        (
+            ["Price,Adj Close,Close,Close", "Ticker,BAD,A,BAD", "Date,,,", "2024-01-12,,1,"],
+            {"A": [("2024-01-12", 1)], "BAD": []},
+        ),
+        (["Date,Close", "1/15/62,1", "1/15/24,2"], {"F": [("1962-01-15", 1), ("2024-01-15", 2)]}),
+        (["Date,Close", "202401121530,1"], {"F": [("2024-01-12 15:30:00", 1)]}),
+        (["Date,Close", "2024011215,1"], {"F": [("2024-01-12 15:00:00", 1)]}),
+    ],
+)
+def test_look_alikes_are_read_as_they_were_meant(write, lines, expected):
+    assert read(write("F.csv", *lines)) == expected
+
+
+def test_joined_files_with_different_headers_are_refused(write):
+    path = write("all.csv", "Date,A,B", "2024-01-12,1,2", "Date,B,A", "2024-01-13,2,1")
+
+    with pytest.raises(InputError, match="line 3: a different header"):
+        read(path)
+
+
+def test_a_row_with_another_separator_is_not_taken_for_a_remark(write):
+    path = write("all.csv", "symbol,date,close", "A,2024-01-12,1", "A;2024-01-13;2")
+
+    with pytest.raises(InputError, match="line 3"):
+        read(path)

@@ -1,5 +1,6 @@
 """Turns a table of one market, a long table or a wide one into bars."""
 
+import re
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -16,9 +17,11 @@ from tournaments.reading.times import looks_like_a_date, parse_times
 DATES = ["date", "datetime", "timestamp", "opentime", "unixtimestamp", "unix", "time", "data"]
 SYMBOLS = ["symbol", "ticker", "market", "pair", "instrument", "asset", "code", "name"]
 ADJUSTED = ["adjclose", "adjustedclose", "closeadj", "closeadjusted", "adjusted"]
+ADJUSTED += ["adjprice", "adjustedprice", "adjustedclosingprice"]
 CLOSES = ["close", "closelast", "closeprice", "closingprice", "zamkniecie"]
 PRICES = [*CLOSES, "price", "last", "settle", "nav", "rate", "value"]
 KNOWN = {*DATES, *SYMBOLS, *ADJUSTED, *PRICES, "open", "high", "volume"}
+_NOT_MARKETS = {"high", "volume", "symbol", "ticker"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +54,7 @@ def read_bars(table: Table, hints: Hints) -> Bars:
             table.line, f"there is no date column among {some(table.columns, 8)}. Call it Date."
         )
     table = _one_column_per_ticker(table)
-    table = _without_remarks(table, date)
+    table = _without_remarks(table, date).without_repeated_headers(date)
     dates, clock = table.cells(date), _clock_column(table, date)
     if clock is not None:
         dates += " " + table.cells(clock).str.replace(r"^(\d\d)(\d\d)(\d\d)$", "$1:$2:$3")
@@ -59,7 +62,7 @@ def read_bars(table: Table, hints: Hints) -> Bars:
     table = replace(table, rows=table.rows.with_columns(time=times))
 
     close, adjusted = table.find(PRICES), table.find(ADJUSTED)
-    if close is None and adjusted is None:
+    if adjusted is None and (close is None or _is_a_ticker(table, close, {date, clock})):
         return _read_wide(table, hints, {date, clock})
     table.require_full_rows()
     prices = {
@@ -73,12 +76,26 @@ def read_bars(table: Table, hints: Hints) -> Bars:
     return Bars(table.source.name, rows, named)
 
 
+def _is_a_ticker(table: Table, price: int, taken: set[int | None]) -> bool:
+    """In `Date,AAPL,MSFT,NAV`, the last is one more market, and not the file's price."""
+    columns = {at: name for at, name in enumerate(table.columns) if name and at not in taken}
+    return (
+        len(columns) > 2
+        and table.source.symbol is None
+        and key(columns.get(price, "close")) not in [*CLOSES, "price"]
+        and not all(map(str.isupper, table.columns))  # Then capitals tell nothing.
+        and _NOT_MARKETS.isdisjoint(map(key, columns.values()))
+        and all(re.fullmatch(r"[A-Z0-9^.=-]+", name) for name in columns.values())
+        and not any(table.cells(at).str.contains(r"^\p{L}+$").all() for at in columns)
+    )
+
+
 def _read_wide(table: Table, hints: Hints, taken: set[int | None]) -> Bars:
     if looks_like_a_date(table.columns[0]):
         raise table.source.error(table.line, "the header is missing. Add one, such as Date,Close.")
     markets = {str(at): name for at, name in enumerate(table.columns) if name and at not in taken}
     keys = set(map(key, markets.values()))
-    if not markets or keys & {"high", "volume", "symbol", "ticker"}:
+    if not markets or keys & _NOT_MARKETS:
         raise table.source.error(
             table.line, f"there is no price column among {some(table.columns, 8)}. Call it Close."
         )
@@ -139,14 +156,16 @@ def _clock_column(table: Table, date: int) -> int | None:
 
 
 def _without_remarks(table: Table, date: int) -> Table:
-    """Drop empty rows, repeated headers, and remarks such as a footer that names the source."""
+    """Drop empty rows, and remarks such as a footer that names the source."""
     dates, first = table.cells(date), table.cells(0)
     is_remark = dates.is_null() | ~first.str.contains(r"^\d").fill_null(False)
     if is_remark.any():
         others = [trimmed(pl.col(str(at))).is_null() for at in range(1, len(table.columns))]
         is_remark &= table.rows.select(pl.all_horizontal(True, *others)).to_series()
-        is_remark |= first.str.starts_with("#").fill_null(False)
-    return table.where(~is_remark & dates.ne_missing(table.columns[date]))
+        is_remark &= ~first.str.contains(r"\d\d[,;\t|]\d").fill_null(False)  # Another separator.
+        is_bar = first.str.contains(r"^#\w") & dates.str.contains(r"^\d")  # As a broker's #AAPL.
+        is_remark |= (first.str.starts_with("#") & ~is_bar.fill_null(False)).fill_null(False)
+    return table.where(~is_remark)
 
 
 def _tickers(table: Table) -> list[str] | None:
@@ -161,8 +180,12 @@ def _tickers(table: Table) -> list[str] | None:
 def _one_column_per_ticker(table: Table) -> Table:
     if (tickers := _tickers(table)) is None:
         return table
-    fields = [key(column) for column in table.columns]
-    wanted = ADJUSTED if set(fields) & set(ADJUSTED) else CLOSES
-    names = [name if field in wanted else "" for name, field in zip(tickers, fields, strict=False)]
+    columns = list(zip(tickers, map(key, table.columns), strict=False))
+    # A ticker that failed to download has an adjusted close even when the others have none.
+    adjusted = {name for name, field in columns if field in ADJUSTED}
+    names = [
+        name if field in (ADJUSTED if name in adjusted else CLOSES) else ""
+        for name, field in columns
+    ]
     table = table.where(table.cells(0).ne_missing(tickers[0]))
     return replace(table, columns=["Date", *names[1:]])

@@ -69,7 +69,7 @@ def _spelling_notes(chosen: dict[str, str]) -> list[str]:
 def _meetings(table: Table, columns: Columns) -> pl.DataFrame:
     left = _require(table, "left", columns.left, [pair[0] for pair in SIDES])
     right = _require(table, "right", columns.right, [pair[1] for pair in SIDES])
-    table = _without_remarks(table, left, right)
+    table = _without_remarks(table)
     if (state := table.find(["state"])) is not None:  # As in a tournament's own export.
         table = table.where(~table.cells(state).is_in(UNDECIDED).fill_null(False))
     rows = pl.DataFrame({"left": _names(table, left), "right": _names(table, right)})
@@ -85,7 +85,8 @@ def _meetings(table: Table, columns: Columns) -> pl.DataFrame:
         )
     winners = _names(table, _require(table, "winner", columns.winner, WINNERS))
     score = _scores(table, rows.with_columns(winner=winners), left, right)
-    return rows.with_columns(left_wins=score, right_wins=1 - score)
+    times = 1 if table.find(["count"]) is None else _counts(table, "count", "count")
+    return rows.with_columns(left_wins=score * times, right_wins=(1 - score) * times)
 
 
 def _scores(table: Table, rows: pl.DataFrame, left: int, right: int) -> pl.Series:
@@ -126,13 +127,12 @@ def _identities(names: pl.Series) -> pl.Series:
     return names.replace({name: identity(name) for name in names.unique()})
 
 
-def _without_remarks(table: Table, left: int, right: int) -> Table:
+def _without_remarks(table: Table) -> Table:
     """Drop empty rows, repeated headers and comments."""
     filled = pl.sum_horizontal(pl.exclude("line").str.strip_chars().fill_null("") != "")
     is_comment = (filled == 1) & pl.col("0").str.starts_with("#").fill_null(False)
-    is_header = table.cells(left).eq_missing(table.columns[left])
-    is_header &= table.cells(right).eq_missing(table.columns[right])
-    return table.where(table.rows.select((filled > 0) & ~is_comment).to_series() & ~is_header)
+    has_content = table.rows.select((filled > 0) & ~is_comment).to_series()
+    return table.where(has_content & ~table.repeats_header())
 
 
 def _require(table: Table, option: str, given: str | None, usual: list[str]) -> int:

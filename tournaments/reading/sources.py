@@ -23,6 +23,7 @@ MAX_NESTING = 2
 DATA_SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".zip", ".gz"}
 SPREADSHEET_SUFFIXES = {".xls", ".xlsx", ".xlsm", ".ods", ".numbers"}
 _PAPERWORK = re.compile(r"(licen[cs]e|readme|notice)\b.*\.txt|.*\.(md|checksum)", re.IGNORECASE)
+_BOUNDED_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)  # Others unpack all at once.
 _BROKEN_ARCHIVE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
 
@@ -116,8 +117,11 @@ class Finder:
             return
         with zipfile.ZipFile(packed) as folder:
             for name in sorted(folder.namelist()):
-                if not name.endswith("/") and self._holds_data(name):
-                    yield f"{archive.name}/{name}", folder.open(name)
+                if name.endswith("/") or not self._holds_data(name):
+                    continue
+                if folder.getinfo(name).compress_type not in _BOUNDED_METHODS:
+                    raise InputError(f"{archive.name} is packed in a rare way. Unpack it yourself.")
+                yield f"{archive.name}/{name}", folder.open(name)
 
     def _count(self, source: Source) -> None:
         self._files += 1

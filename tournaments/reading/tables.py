@@ -58,6 +58,22 @@ class Table:
     def where(self, keep: pl.Series) -> Self:
         return self if keep.all() else replace(self, rows=self.rows.filter(keep))
 
+    def repeats_header(self) -> pl.Series:
+        """For each row, whether every cell is its column's name."""
+        cells = (pl.col(str(at)).str.strip_chars().fill_null("") for at in range(len(self.columns)))
+        same = (cell == column for cell, column in zip(cells, self.columns, strict=True))
+        return self.rows.select(pl.all_horizontal(same)).to_series()
+
+    def without_repeated_headers(self, position: int) -> Self:
+        """Files that were joined end to end. The column at `position` never holds its own name."""
+        is_header = self.cells(position).eq_missing(self.columns[position])
+        if not is_header.any():
+            return self
+        headers = self.where(is_header)
+        for row in (~headers.repeats_header()).arg_true():
+            raise headers.error(row, "a different header begins here. Split the file there.")
+        return self.where(~is_header)
+
     def error(self, row: int, problem: str) -> InputError:
         return self.source.error(self.rows["line"][row], problem)
 

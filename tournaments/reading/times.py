@@ -74,6 +74,8 @@ def _parse_in_bulk(cells: pl.Series) -> pl.Series | None:
         times = text.str.to_date("%Y-%m-%d", strict=False).cast(pl.Datetime("us"))
     elif cells.str.contains(r"^(1[6-9]|2[01])\d\d-\d\d-\d\d[ T]\d\d:\d\d:[0-5]\d$").all():
         times = text.str.replace("T", " ").str.to_datetime("%Y-%m-%d %H:%M:%S", strict=False)
+    elif cells.str.contains(r"^20\d\d(0[1-9]|1[0-2])[0-3]\d[0-2]\d([0-5]\d)?$").all():
+        times = text.str.pad_end(12, "0").str.to_datetime("%Y%m%d%H%M", strict=False)
     elif cells.str.contains(r"^1[0-9]{9}([0-9]{3}){0,2}$").all():
         times = text.str.pad_end(16, "0").cast(pl.Int64).cast(pl.Datetime("us"))
     else:
@@ -133,6 +135,8 @@ def _day(text: str, order: str) -> datetime:
         order = "dmy"
     part = dict(zip(order, parts, strict=True))
     year = datetime.strptime(part["y"], "%y" if len(part["y"]) == 2 else "%Y").year  # noqa: DTZ007
+    if len(part["y"]) == 2 and year > datetime.now(UTC).year + 1:
+        year -= 100  # A long history starts in 1962, not 2062.
     return datetime(year, _month(part["m"]), int(part["d"]), tzinfo=UTC)
 
 
