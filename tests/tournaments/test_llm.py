@@ -1,6 +1,7 @@
 import contextlib
 import itertools
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given
@@ -9,10 +10,12 @@ from hypothesis import strategies as st
 import tournaments
 from jobs.models import Job, Step
 from jobs.testing import enqueued, run_jobs
+from jobs.testing.server import serve
 from tournaments import handlers
 from tournaments.conf import check_settings
+from tournaments.judges import llm
 from tournaments.judges.llm import read_verdict
-from tournaments.judges.verdicts import UnreadableAnswer
+from tournaments.judges.verdicts import Contestant, UnreadableAnswer
 from tournaments.models import Answer
 from tournaments.play import repair
 
@@ -168,6 +171,44 @@ def test_a_call_that_is_turned_away_costs_no_budget(model):
 
     report = tournaments.report(tournament)
     assert (model.accepted, report["calls"], report["provisional"]) == (3, 2, False)
+
+
+def test_a_budget_that_just_suffices_survives_a_pause_between_the_two_orders(model):
+    at_first(model, None, 429)
+    tournament = tournaments.start(PAIR, judge="llm", criterion="The more polite", budget=2)
+    run_jobs(skip_delays=False)
+
+    tournaments.pause(tournament)
+    tournaments.resume(tournament)
+    run_jobs()
+
+    report = tournaments.report(tournament)
+    assert (report["state"], report["calls"], report["provisional"]) == ("finished", 2, False)
+
+
+def test_spent_credit_stops_the_tournament_though_it_comes_as_a_429(settings):
+    def out_of_credit(environ, start):
+        start("429 Too Many Requests", [("Content-Type", "application/json")])
+        return [b'{"error": {"code": "insufficient_quota"}}']
+
+    with serve(out_of_credit) as url:
+        settings.TOURNAMENTS = {"LLM_URL": url, "LLM_MODEL": "stand-in"}
+        tournament = tournaments.start(PAIR, judge="llm", criterion="The more polite")
+        run_jobs(skip_delays=False)
+
+    tournament.refresh_from_db()
+    assert tournament.state == "stopped"
+    assert "insufficient_quota" in tournament.reason
+
+
+def test_calls_that_start_together_share_one_client(model):
+    sides = Contestant("A", {}), Contestant("B", {})
+    llm._client.cache_clear()
+
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(lambda _: llm.ask_model(*sides, "Better"), range(8)))
+
+    assert llm._client.cache_info().misses == 1
 
 
 def test_options_from_the_settings_reach_the_request(model, settings):

@@ -3,6 +3,7 @@
 import functools
 import json
 import re
+import threading
 from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
@@ -20,6 +21,8 @@ from tournaments.judges.verdicts import (
 )
 
 if TYPE_CHECKING:
+    from httpx import Response
+
     from jobs.http import Client
 
 INSTRUCTIONS = """\
@@ -40,6 +43,9 @@ MAX_REPLY_BYTES = 1 << 20
 
 # Reasoning models think aloud first, and many put JSON in a code fence whatever they are told.
 _WRAPPING = re.compile(r"\s*(?:<think>.*?</think>\s*)?(?:```(?:json)?)?", re.DOTALL)
+
+# A round's first calls come all at once, and each would load the certificates for a client.
+_connecting = threading.Lock()
 
 Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 
@@ -79,7 +85,9 @@ def ask_model(left: Contestant, right: Contestant, criterion: str) -> Verdict:
         "messages": prompt,
     }
     _require_endpoint()
-    response = _client(settings.llm_url, settings.llm_api_key, settings.llm_timeout).post(
+    with _connecting:
+        client = _client(settings.llm_url, settings.llm_api_key, settings.llm_timeout)
+    response = client.post(
         "chat/completions", json={key: value for key, value in request.items() if value is not None}
     )
     return read_verdict(response.content, settings.llm_model, prompt)
@@ -125,10 +133,25 @@ def _described(contestant: Contestant) -> dict[str, Any]:
 
 @functools.cache
 def _client(url: str, api_key: str, timeout: float) -> "Client":
+    from httpx import Limits
+
     from jobs.http import Client
 
     headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
-    return Client(base_url=url, headers=headers, timeout=timeout, hold="queue")
+    # The queue limits calls at once. By default, httpx would reconnect for all past the 20th.
+    limits = Limits(max_connections=None, max_keepalive_connections=None)
+    return Client(
+        base_url=url, headers=headers, timeout=timeout, limits=limits, hold="queue", judge=_fault
+    )
+
+
+def _fault(response: "Response") -> Exception | None:
+    """OpenAI reports spent credit as a 429 too, and no wait cures that."""
+    from jobs import http
+
+    if response.status_code == 429 and "insufficient_quota" in response.text:
+        return http.Refused(http.describe(response), response)
+    return http.judge(response)
 
 
 def _require_endpoint() -> None:

@@ -1,12 +1,15 @@
 """Gives comparisons their jobs, and a round its closing job."""
 
+from collections import Counter
+from itertools import accumulate
+
 from django.db.models import Sum
 
 import jobs
 from jobs.models import Flow, Job
 from tournaments import handlers
 from tournaments.judges.registry import find_judge
-from tournaments.models import Round, Tournament
+from tournaments.models import Answer, ComparisonQuerySet, Round, Tournament
 from tournaments.play import lifecycle, store
 
 
@@ -34,8 +37,8 @@ def outstanding(tournament: Tournament, round_: Round) -> list[int]:
     if not tournament.is_running:
         return []
 
-    if (room := affordable(tournament)) is not None:
-        lost = lost[: max(room - len(live), 0)]
+    if (left := _calls_left(tournament)) is not None:
+        lost = _within_budget(tournament, pending, lost, left)
     replacements = enqueue(tournament, lost) if lost else []
     store.assign_jobs([match.id for match in lost], replacements)
     return [*live, *replacements]
@@ -43,12 +46,34 @@ def outstanding(tournament: Tournament, round_: Round) -> list[int]:
 
 def affordable(tournament: Tournament) -> int | None:
     """How many more comparisons the budget pays for. None if there is no budget."""
+    left = _calls_left(tournament)
+    return None if left is None else left // tournament.calls_per_comparison
+
+
+def _within_budget(
+    tournament: Tournament, pending: ComparisonQuerySet, lost: list[store.Match], left: int
+) -> list[store.Match]:
+    """Those of `lost` that `left` calls pay for, after the others. An answered order is free."""
+    answers = Answer.objects.filter(comparison__in=pending).exclude(winner="")
+    answered = Counter(pk for pk, _ in set(answers.values_list("comparison_id", "swapped")))
+
+    def cost(pk: int) -> int:
+        return tournament.calls_per_comparison - answered[pk]
+
+    others = set(pending.values_list("pk", flat=True)) - {match.id for match in lost}
+    left -= sum(map(cost, others))
+    lost = sorted(lost, key=lambda match: cost(match.id))
+    totals = accumulate(cost(match.id) for match in lost)
+    return [match for match, total in zip(lost, totals, strict=True) if total <= left]
+
+
+def _calls_left(tournament: Tournament) -> int | None:
     if tournament.budget is None:
         return None
     spent = tournament.comparisons.aggregate(calls=Sum("calls", default=0))["calls"]
     left: int = max(tournament.budget - spent, 0)
     Tournament.objects.filter(pk=tournament.pk).update(calls_left=left)
-    return left // tournament.calls_per_comparison
+    return left
 
 
 def enqueue(tournament: Tournament, matches: list[store.Match]) -> list[int]:
