@@ -60,6 +60,9 @@ class ComparisonAdmin(ui.ReadOnlyMixin):
     list_select_related = ["left", "right", "round__tournament"]
     sortable_by = ()
 
+    class Media:
+        css = {"all": ["tournaments/tournaments.css"]}
+
     @admin.display(description="Comparison")
     def pair(self, comparison: Comparison) -> str:
         return " v ".join(
@@ -83,7 +86,7 @@ class ComparisonAdmin(ui.ReadOnlyMixin):
 
     @admin.display(description="Reasons")
     def why(self, comparison: Comparison) -> str:
-        return Truncator(comparison.error or comparison.reasons).chars(100)
+        return Truncator(comparison.error or comparison.reasons).chars(60)
 
     def job(self, comparison: Comparison) -> str:
         return ui.job_link(comparison.job_id, str(comparison.job_id), site=self.admin_site.name)

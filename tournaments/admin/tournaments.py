@@ -7,6 +7,7 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotAllow
 from django.shortcuts import redirect
 from django.urls import URLPattern
 from django.utils.http import content_disposition_header
+from django.utils.text import Truncator
 
 import tournaments
 from jobs import ui
@@ -22,6 +23,9 @@ class TournamentAdmin(ui.PageMixin):
     list_filter = ["state", "format", "judge"]
     search_fields = ["name", "series"]
     actions = None
+
+    class Media:
+        css = {"all": ["tournaments/tournaments.css"]}
 
     def get_urls(self) -> list[URLPattern]:
         return [
@@ -47,7 +51,7 @@ class TournamentAdmin(ui.PageMixin):
         return f"{tournament.rounds_closed or 0} of {tournament.rounds_planned}"
 
     def leader(self, tournament: Any) -> str | None:
-        return str(tournament.last_leader)[:60] if tournament.last_leader else None
+        return Truncator(tournament.last_leader).chars(30) if tournament.last_leader else None
 
     @admin.display(ordering="created_at")
     def created(self, tournament: Tournament) -> str:
