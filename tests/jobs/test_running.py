@@ -84,7 +84,8 @@ def test_retry_later_spends_no_attempt():
 
 
 @pytest.mark.parametrize("error", [SystemExit(0), KeyboardInterrupt(), RuntimeError("a\0b\ud800")])
-def test_no_exception_breaks_the_batch(error):
+def test_no_exception_breaks_the_batch(error, caplog):
+    caplog.set_level(logging.CRITICAL, "jobs")  # pytest cannot pass a lone surrogate on.
     bad = failing(error, max_attempts=1).enqueue()
     good = jobs.handler(name="good")(lambda: 1).enqueue()
 

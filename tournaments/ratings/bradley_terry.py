@@ -74,7 +74,7 @@ class Fit:
         covariance = _solve(hessian, contrast - _group_means(contrast, self.group), tolerance=1e-8)
         covariance -= _group_means(covariance, self.group)
         relative = np.maximum(variance + covariance[baseline] - 2 * covariance, rough)
-        return np.where(contrast, 0.0, relative)
+        return np.asarray(np.where(contrast, 0.0, relative))
 
     def _expected(self) -> Floats:
         return expit(self.strength[self.results.left] - self.strength[self.results.right])
