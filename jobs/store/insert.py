@@ -42,7 +42,7 @@ SELECT array_agg(id), min(created_at), min(due_at), min(expires_at) FROM job
 _DEFAULTS = {field.attname: field.get_default() for field in Job._meta.concrete_fields}
 
 
-class Item(NamedTuple):
+class Item(msgspec.Struct, gc=False):
     """What differs between the jobs of one call."""
 
     arguments: bytes
@@ -169,14 +169,14 @@ def _insert(
     }
     ids: list[int] = []
     for part in _chunks(items):
-        arguments, part_keys, groups = zip(*items[part], strict=True)
+        chunk = items[part]
         ((new, created_at, due_at, expires_at),) = db.hot_query(
             _INSERT,
             **fields,
-            arguments=f"[{b','.join(arguments).decode()}]",
+            arguments=f"[{b','.join([item.arguments for item in chunk]).decode()}]",
             ids=db.numbers(given_ids[part]),
-            keys=list(part_keys) if part_keys[0] else None,
-            groups=list(groups) if groups[0] else None,
+            keys=[item.key for item in chunk] if chunk[0].key else None,
+            groups=[item.group for item in chunk] if chunk[0].group else None,
             run_after=call.run_after,
             delay=call.delay,
             expires_after=handler.options.expires_after,
