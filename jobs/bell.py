@@ -158,10 +158,8 @@ class Ringer:
 
 
 def push_token(queue: str, client: "Redis") -> None:
-    with client.pipeline(transaction=False) as pipeline:
-        pipeline.lpush(token_list(queue), 1)
-        pipeline.ltrim(token_list(queue), 0, 0)
-        pipeline.execute()
+    if client.lpush(token_list(queue), 1) != 1:  # One unheard token is enough.
+        client.ltrim(token_list(queue), 0, 0)
 
 
 def wake_rq_workers(queue: str, client: "Redis") -> None:

@@ -23,6 +23,8 @@ SLOW = 0.1
 SLOW_UNDER_A_RATE = 0.02
 # Atomic jobs wait this long for a slow neighbour to share their commit.
 SLOW_COMMIT = 0.4
+# With more batches than this running, their successes are gathered for this long into one write.
+CROWD, GATHER = 16, 0.04
 
 
 class Dispatcher:
@@ -40,6 +42,8 @@ class Dispatcher:
         self._reported_closed: set[int] = set()
         # The lease of a batch that has had no other beside it.
         self._alone: int | None = None
+        self._write_at = math.inf
+        self._is_writing = self._needs_advance = False
         self._rang_at = 0.0
 
     @property
@@ -68,18 +72,17 @@ class Dispatcher:
 
     def record(self, now: float, tally: Tally) -> bool:
         """Write what has finished or overrun. True if a waiting job now needs `advance`."""
-        needs_advance = False
-        if not self.unsent:  # After a failed write, the same reports go again.
-            for batch in list(self.batches.values()):
-                if report := self._report(batch, now):
-                    self.unsent.append(report)
-                    needs_advance |= batch.needs_advance
-        if not self.unsent:
+        if not self._is_writing:  # After a failed write, the same reports go again.
+            self._collect(now)
+        if now < self._write_at:
             return False
+        self._is_writing = True
         source, reports = self.source, self.unsent
         if to_write := [report for report in reports if not report.is_empty]:
-            needs_advance |= record.settle(source.claimant, to_write)
-        self.unsent = []
+            self._needs_advance |= record.settle(source.claimant, to_write)
+        needs_advance = self._needs_advance
+        self.unsent, self._write_at = [], math.inf
+        self._is_writing = self._needs_advance = False
         tally.add(self.queue, reports)
         if any(report.unstarted for report in reports):
             source.start_over()
@@ -97,7 +100,7 @@ class Dispatcher:
             for batch in self.batches.values()
             if batch.lease_id not in self._reported_closed
         ]
-        return min(moments)
+        return min(*moments, self._write_at)
 
     def close(self) -> None:
         for batch in self.batches.values():
@@ -114,6 +117,20 @@ class Dispatcher:
 
     def _patience(self, batch: Batch) -> float:
         return SLOW_UNDER_A_RATE if batch.claimant.policy.is_rated and batch.size == 1 else SLOW
+
+    def _collect(self, now: float) -> None:
+        """With many threads at work, plain successes wait a moment so that claims need not."""
+        is_crowded = len(self.batches) > CROWD and not self.source.claimant.policy.is_limited
+        for batch in list(self.batches.values()):
+            if report := self._report(batch, now):
+                self.unsent.append(report)
+                self._needs_advance |= batch.needs_advance
+                is_plain = batch.lease_id not in self.batches and not (
+                    report.outcomes or report.unstarted
+                )
+                self._write_at = min(
+                    self._write_at, now + GATHER if is_crowded and is_plain else now
+                )
 
     def _report(self, batch: Batch, now: float) -> Report | None:
         if batch.is_done:
