@@ -71,7 +71,7 @@ def test_a_delayed_job_runs_once_and_not_early(start_worker):
 
 
 def test_a_killed_workers_job_runs_again_at_once(transactional_db, redis_client):
-    job = shop.nap.using(queue="shop-other").enqueue(1, "victim")
+    job = shop.nap.using(queue="shop-other").enqueue(2, "victim")
     host = {"DJANGO_SETTINGS_MODULE": "tests.jobs.settings"}
 
     with jobs.workers(["shop-other"], processes=1, env=host) as pool:
@@ -87,7 +87,7 @@ def test_a_job_outlasts_many_leases_while_another_workers_host_dies(start_worker
     healthy = shop.nap.enqueue(6, "healthy")
     start_worker("--threads=1")
     started("healthy")
-    victim = shop.nap.enqueue(0.5, "victim")
+    victim = shop.nap.enqueue(2, "victim")
     doomed = start_worker()
     started("victim")
 

@@ -77,7 +77,7 @@ def test_codes_stay_text_and_a_list_may_have_dates_and_prices(write):
         ("a.jsonl", '"A"\n\n{"name": }', "a.jsonl, line 3: this is not valid JSON"),
         ("a.jsonl", '"A"\n7', "a.jsonl, line 2: expected an object"),
         ("a.jsonl", '"A\\u0000"', "a.jsonl, line 1: a string holds a null character"),
-        ("a.jsonl", '{"a":' * 5000, "a.jsonl, line 1: a value is too long or too deeply nested"),
+        ("a.jsonl", '{"a":' * 100_000, "a.jsonl, line 1: a value is too long or too deeply nested"),
     ],
     ids=range(9),
 )

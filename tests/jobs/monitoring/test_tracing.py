@@ -73,6 +73,7 @@ def test_switched_off_nothing_is_stored_and_no_hook_runs(spans, settings, till):
     with request():
         job = till.charge.enqueue()
     run_jobs("default")
+    hooks.load()  # As a worker does. `run_jobs` adds a hook of its own.
 
     assert (job.trace, hooks.around, len(spans())) == ("", [], 1)
 
