@@ -16,6 +16,12 @@ _SHRINK = """
 UPDATE jobs_lease SET job_ids = %(job_ids)s, groups = %(groups)s, is_reserving = %(is_reserving)s
 WHERE id = %(id)s
 """
+# Written as a row comparison, which only the index by group can serve. Statistics always say that
+# every start has expired, so the planner would rather walk all live ones for each group.
+LIVE_STARTS = """
+jobs_start WHERE scope = {scope} AND "group" = {group}
+    AND (scope, "group", expires_at) > ({scope}, {group}, statement_timestamp())
+"""
 _COUNT_STARTS = """
 INSERT INTO jobs_start (scope, "group", count, expires_at)
 SELECT %(scope)s, "group", count, statement_timestamp() + make_interval(secs => %(period)s)

@@ -13,16 +13,14 @@ from jobs import db
 from jobs.declare.queues import Policy
 from jobs.store import claim
 from jobs.store.claim import CLAIMABLE, IS_OPEN, Claimant, Claimed
+from jobs.store.leases import LIVE_STARTS
 
 _LOCK = f"""
 SELECT turn, version = %(version)s AND {IS_OPEN}
 FROM jobs_queue WHERE name = %(queue)s FOR UPDATE SKIP LOCKED
 """
 
-_STARTED = """(
-    SELECT coalesce(sum(count), 0) FROM jobs_start
-    WHERE scope = %(queue)s AND "group" = {group} AND expires_at > statement_timestamp()
-)"""
+_STARTED = f"(SELECT coalesce(sum(count), 0) FROM {LIVE_STARTS})".replace("{scope}", "%(queue)s")
 
 # One statement, because a job moves from a reserving lease to a start row in one commit.
 _USAGE = f"""

@@ -1,16 +1,17 @@
 """Named rate limits on requests, shared by all workers."""
 
 from jobs import db
+from jobs.store.leases import LIVE_STARTS
 from jobs.values import Rate, label
 
 # A request leaves a little after its permit is stamped, so permits count for a little longer.
 MARGIN = 0.02
 
-_TAKE = """
+_LIVE = LIVE_STARTS.format(scope="%(scope)s", group="''")
+_TAKE = f"""
 SELECT pg_advisory_xact_lock(hashtextextended(%(scope)s, 0));
 WITH used AS (
-    SELECT coalesce(sum(count), 0) AS count, min(expires_at) AS frees_at FROM jobs_start
-    WHERE scope = %(scope)s AND "group" = '' AND expires_at > clock_timestamp()
+    SELECT coalesce(sum(count), 0) AS count, min(expires_at) AS frees_at FROM {_LIVE}
 ), taken AS (
     INSERT INTO jobs_start (scope, "group", count, expires_at)
     SELECT %(scope)s, '', 1, clock_timestamp() + make_interval(secs => %(period)s)

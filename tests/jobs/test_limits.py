@@ -4,10 +4,12 @@ from collections import Counter
 
 import pytest
 from django.db.models import Sum
+from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
 import jobs
+from jobs import db
 from jobs.declare import registry
 from jobs.declare.queues import Policy
 from jobs.models import Queue, Start
@@ -189,3 +191,18 @@ def test_starts_in_a_long_window_are_merged_and_still_count():
     assert Start.objects.count() < 20
     assert Start.objects.aggregate(n=Sum("count")) == {"n": 20}
     assert claim_all("q") == []
+
+
+def test_stale_statistics_do_not_make_each_group_read_every_start():
+    fill(on_queue(group_rate="5/h"), range(400))
+    Start.objects.bulk_create(
+        Start(scope="q", group=str(n), count=1, expires_at=timezone.now()) for n in range(2000)
+    )
+    db.query(f"ANALYZE jobs_start; {db.PLANS}")
+    finish(claim("q", size=200))
+    reads = "SELECT pg_stat_get_xact_tuples_returned('jobs_start_expiry'::regclass)"
+    before = db.query(reads)
+
+    claim("q", size=200)
+
+    assert db.query(reads) == before
