@@ -4,7 +4,7 @@ from html import escape
 
 from .results import WAYBILL, Results, Series, Spread
 
-WIDTH, LABELS, BARS, ROW = 760, 190, 480, 22
+WIDTH, LABELS, BARS, ROW = 790, 220, 480, 22
 
 STYLE = """
 text { font: 13px system-ui, sans-serif; fill: #1f2328 }
