@@ -23,7 +23,7 @@ _PLAIN_HEADERS = {"accept", "accept-encoding", "connection", "host", "user-agent
 
 
 class HttpError(Exception):
-    """`response` is None if none came."""
+    """A request that failed. `response` is None if none came."""
 
     def __init__(self, message: str, response: httpx.Response | None = None) -> None:
         super().__init__(message)
@@ -74,13 +74,11 @@ def describe(response: httpx.Response) -> str:
     return f"{_name(request)} answered {response.status_code}. {body}".strip()
 
 
-_default_judge = judge
-
-
 class Client(httpx.Client):
     """Keep one per service, to reuse its connections. It is safe to share between threads.
 
-    `limit` is a name and a rate, which all workers share. `hold` is what a 429 holds back.
+    `limit` is a name and a rate, which all workers share, and a 429 holds it for all of them.
+    With `hold`, the job's queue or group starts nothing during such a wait either.
     """
 
     def __init__(
@@ -88,7 +86,7 @@ class Client(httpx.Client):
         *,
         limit: tuple[str, str] | None = None,
         hold: Literal["queue", "group"] | None = None,
-        judge: Judge = _default_judge,
+        judge: Judge = judge,
         **options: Any,
     ) -> None:
         super().__init__(**{"timeout": DEFAULT_TIMEOUT, **options})
@@ -97,6 +95,7 @@ class Client(httpx.Client):
         self._judge = judge
 
     def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
+        """Every request passes here. It raises Unavailable, or whatever the judge returns."""
         self._wait_for_a_permit()
         try:
             response = super().send(request, **options)
@@ -107,9 +106,13 @@ class Client(httpx.Client):
             why = "" if isinstance(error, httpx.LocalProtocolError) else str(error)
             message = f"{_name(request)} failed with {type(error).__name__}. {why}".strip()
             raise Unavailable(_without_credentials(message, request)) from None
-        if verdict := self._judge(response):
-            if isinstance(verdict, RetryLater) and verdict.hold is None:
-                verdict.hold = self._hold
+        verdict = self._judge(response)
+        if isinstance(verdict, RetryLater):
+            verdict.hold = verdict.hold or self._hold
+            # Other waits may be about this one request, such as a report that is not ready.
+            if self._limit and response.status_code == 429:
+                permits.hold(self._limit[0], verdict.seconds)
+        if verdict:
             raise verdict
         return response
 
@@ -119,7 +122,7 @@ class Client(httpx.Client):
             give_up_at = time.monotonic() + MAX_SLEEP
             while wait := permits.take(name, rate):
                 if time.monotonic() + wait > give_up_at:
-                    raise RetryLater(wait, f"The limit {name} has no request left.")
+                    raise RetryLater(wait, f"The limit {name} is spent, or held after a 429.")
                 time.sleep(wait)
 
 

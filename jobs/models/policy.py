@@ -51,9 +51,10 @@ class Pause(Table):
 
 
 class Hold(Table):
-    """A handler's request that its queue, or one group of it, wait."""
+    """A request that a queue, one group of it, or a named limit on requests wait."""
 
     pk = models.CompositePrimaryKey("queue", "group")
+    # As `Start.scope`.
     queue = name_field()
     group = name_field()
     expires_at = models.DateTimeField()

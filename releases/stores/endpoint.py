@@ -1,16 +1,13 @@
+"""A store's address, and the HTTP client that is made for it."""
+
 import functools
-import time
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import httpx
 
-import jobs
 import jobs.http
 from releases.errors import BadInput
 
-Judge = Callable[[httpx.Response], Exception | None]
 TIMEOUT = httpx.Timeout(120, connect=15)
 _tls = functools.cache(httpx.create_ssl_context)  # It takes longer to make than a request does.
 
@@ -23,8 +20,11 @@ class Endpoint:
     rate: str | None
     is_sealed: bool = False  # A rehearsal's: no request may go anywhere else.
 
-    def client(self, *, key: str = "", judge: Judge = jobs.http.judge) -> jobs.http.Client:
-        return _KeyClient(
+    def client(
+        self, *, key: str = "", judge: jobs.http.Judge = jobs.http.judge
+    ) -> jobs.http.Client:
+        """Clients with one `key` share its rate, and its wait after a 429, across all workers."""
+        return jobs.http.Client(
             base_url=self.url,
             limit=(key, self.rate) if key and self.rate else None,
             judge=judge,
@@ -43,18 +43,3 @@ class Endpoint:
 
     def _seal(self, request: httpx.Request) -> None:
         self.require_own(request.url)
-
-
-class _KeyClient(jobs.http.Client):
-    """A 429 is about the key, so this process holds back every app that shares it."""
-
-    _held_until = 0.0
-
-    def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
-        if (left := self._held_until - time.monotonic()) > 0:
-            raise jobs.RetryLater(left, reason="Waiting out the store's rate limit for this key.")
-        try:
-            return super().send(request, **options)
-        except jobs.RetryLater as wait:
-            self._held_until = time.monotonic() + wait.seconds
-            raise

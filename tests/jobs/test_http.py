@@ -11,9 +11,11 @@ from hypothesis import strategies as st
 import jobs
 from jobs import http
 from jobs.models import Hold
+from jobs.store import permits
 from jobs.testing import run_jobs
 from jobs.testing.server import serve
 from tests.jobs.support import fresh
+from tests.support import manage
 
 SECRET = "s3cr3t" + "-value-0123"
 
@@ -123,3 +125,41 @@ def test_a_request_counts_even_if_its_transaction_rolls_back(service):
 
         with pytest.raises(jobs.RetryLater):
             client.get("/200")
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_429_holds_its_limit_for_every_process(service):
+    calls = [f"http.Client(limit=({name!r}, '9/s')).get('{service}/200')" for name in ("b", "a")]
+
+    with http.Client(base_url=service, limit=("a", "9/s")) as client, transaction.atomic():
+        with pytest.raises(jobs.RetryLater):
+            client.get("/429?Retry-After=600")
+        transaction.set_rollback(True)
+
+    script = "from jobs import http; print({}); {}".format(*calls)
+    other = manage("shell", "-c", script, check=False)
+    assert "200" in other.stdout
+    assert "RetryLater: The limit a is spent, or held after a 429." in other.stderr
+
+
+@pytest.mark.django_db
+def test_the_longest_hold_on_a_limit_stands_and_then_ends(service):
+    permits.hold("api", 600)
+    permits.hold("api", 60)
+
+    with http.Client(base_url=service, limit=("api", "1/h")) as client:
+        with pytest.raises(jobs.RetryLater) as wait:
+            client.get("/200")
+        Hold.objects.update(expires_at=datetime.now(UTC) - timedelta(seconds=1))
+
+        assert wait.value.seconds == pytest.approx(600, abs=30)
+        assert client.get("/200").is_success  # The request that was held took no permit.
+
+
+@pytest.mark.django_db
+def test_a_wait_that_is_not_a_429_leaves_the_limit_open(service):
+    with http.Client(base_url=service, limit=("api", "100/s")) as client:
+        with pytest.raises(jobs.RetryLater):
+            client.get("/503?Retry-After=600")
+
+        assert client.get("/200").is_success

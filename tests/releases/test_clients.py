@@ -67,13 +67,25 @@ def test_the_rate_limit_is_per_key(world, settings):
         connect.apple(acme.app).api.all("apps")
 
 
-def test_a_429_holds_back_the_key(world):
-    api = connect.apple(world.brand("rate_limited").app).api
+@pytest.mark.parametrize(
+    "call",
+    [lambda app: connect.apple(app).record, lambda app: Edit.open(connect.play(app))],
+    ids=["apple", "play"],
+)
+def test_a_429_holds_back_the_key_in_every_worker(world, call):
+    def ask_for_a_long_wait(request, reply):
+        reply.headers["Retry-After"] = "600"
+
+    app = world.brand("rate_limited").app
+    world.stand_in.observers.append(ask_for_a_long_wait)
+
     for _ in range(2):
         with pytest.raises(jobs.RetryLater):
-            api.all("apps")
+            call(app)
+        connect._apple_client.cache_clear()  # Another worker has clients of its own.
+        connect._play_client.cache_clear()
 
-    assert [reply.status for _, reply in world.traffic] == [429]
+    assert [reply.status for sent, reply in world.traffic if sent.path != "/token"] == [429]
 
 
 @pytest.mark.parametrize(
