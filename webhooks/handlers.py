@@ -5,6 +5,7 @@ from webhooks.conf import conf
 from webhooks.forwarding import forward
 from webhooks.google.sync import acknowledge
 from webhooks.processing import process_notification
+from webhooks.reconciling.backfills import backfill
 from webhooks.reconciling.history import read_history
 from webhooks.reconciling.imports import import_batch
 from webhooks.reconciling.rechecks import confirm_claim, recheck
@@ -12,6 +13,7 @@ from webhooks.reconciling.rounds import reconcile_all
 
 __all__ = [
     "acknowledge",
+    "backfill",
     "confirm_claim",
     "forward",
     "import_batch",

@@ -11,6 +11,7 @@ NOTIFICATIONS = "webhooks"
 STORES = "webhooks-stores"
 FORWARDING = "webhooks-forwarding"
 TURN_SECONDS = 10  # How long a long read of a store runs before other apps get a turn.
+NOT_RECONCILABLE = jobs.NothingToDo("The source is inactive or has no credentials.")
 
 jobs.queue(NOTIFICATIONS)
 jobs.queue(STORES, group_concurrency=8)
@@ -35,13 +36,12 @@ def group(source: Source, environment: str = Environment.PRODUCTION) -> str:
 
 def start(
     handler: "jobs.Handler[..., Any]", source: Source, environment: str, *args: Any, **extra: Any
-) -> Job:
+) -> None:
     """Enqueue a read of a store, unless the same read, `extra` aside, is under way.
 
     It replaces a failed one, so an app with bad credentials has one failed job and not a pile.
     """
     key = ":".join(map(str, (source.pk, environment, *args)))
     once = handler.using(key=key, group=group(source, environment))
-    job = once.enqueue(source.pk, environment, *args, **extra)
+    once.enqueue(source.pk, environment, *args, **extra)
     Job.objects.filter(handler=handler.name, key=key, state="failed").delete()
-    return job

@@ -9,7 +9,8 @@ from jobs.models import Job
 from jobs.testing import run_jobs
 from jobs.testing.server import serve
 from tests.webhooks.conftest import command, heard, kinds, on_event, reconcile
-from webhooks.models import Change, ImportItem, Notification
+from webhooks.models import Change, Cursor, ImportItem, Notification
+from webhooks.receiving import intake
 from webhooks.testing.app import DAY, wall_clock
 
 
@@ -85,18 +86,71 @@ def test_a_backfill_reads_older_history_and_is_quiet_unless_asked(apple, changes
     webhooks.subscribe(on_event)
     apple.source.created_at = timezone.now()
     apple.source.save()
-    for days_ago in (100, 20):
-        apple.world.clock = lambda days_ago=days_ago: wall_clock() - days_ago * DAY
-        purchase = apple.subscribe()
-    apple.world.clock = wall_clock
+    purchase = buy_long_ago(apple, 100, 20)
     reconcile()
     assert not Notification.objects.exists()
 
-    command("backfill", "apple", "--since", (timezone.now() - timedelta(days=50)).date(), *flags)
+    backfill(50, *flags)
     run_jobs()
 
     assert apple.source.subscriptions.get().original_transaction_id == purchase.id
     assert (len(heard), Change.objects.repairs().count()) == (told, 0)
+
+
+def buy_long_ago(app, *days):
+    for days_ago in days:
+        app.world.clock = lambda days_ago=days_ago: wall_clock() - days_ago * DAY
+        purchase = app.subscribe()
+    app.world.clock = wall_clock
+    return purchase
+
+
+def backfill(days, *flags):
+    command("backfill", "apple", "--since", (timezone.now() - timedelta(days=days)).date(), *flags)
+
+
+@pytest.mark.parametrize("days", [(120, 50), (50, 120)])
+@pytest.mark.parametrize("flags", [[], ["--notify"]])
+def test_two_backfills_at_once_each_start_at_their_own_date(stand_in, apple, days, flags):
+    buy_long_ago(apple, 100, 20)
+
+    backfill(days[0])
+    backfill(days[1], *flags)
+    run_jobs()
+
+    assert stand_in.differences() == []
+    assert not Cursor.objects.exists()
+
+
+def test_a_backfill_that_starts_in_the_middle_of_another_moves_nothing(
+    stand_in, apple, monkeypatch
+):
+    buy_long_ago(apple, 100, 20)
+    waiting, accept = [120], intake.accept
+
+    def interrupt(*args, **kwargs):
+        if waiting:
+            backfill(waiting.pop())
+        return accept(*args, **kwargs)
+
+    monkeypatch.setattr(intake, "accept", interrupt)
+    backfill(50)
+    run_jobs()
+
+    assert stand_in.differences() == []
+
+
+def test_a_failed_backfill_shows_until_one_has_read_as_far_back(apple):
+    def problems_after(*arguments):
+        command("backfill", "apple", *arguments)
+        run_jobs()
+        return len(command("sources")["sources"][0]["problems"])
+
+    apple.fail(401, times=1, path="Production")
+
+    assert problems_after() == 1
+    assert problems_after("--since", timezone.now().date()) == 1
+    assert problems_after() == 0
 
 
 def test_a_first_renewal_does_not_announce_payments_from_before_we_listened(

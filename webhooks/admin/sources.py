@@ -88,6 +88,8 @@ class SourceAdmin(ui.PageMixin):
             self.message_user(request, note, messages.WARNING)
 
 
-@ui.link_back(handler="webhooks.re")  # read_history and recheck
+@ui.link_back(handler="webhooks.backfill")
+@ui.link_back(handler="webhooks.read_history")
+@ui.link_back(handler="webhooks.recheck")
 def _source_of(job: Job) -> Source | None:
-    return Source.objects.filter(pk=job.arguments.get("source_id")).first()
+    return Source.objects.filter(pk=job.arguments["source_id"]).first()

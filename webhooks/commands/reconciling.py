@@ -1,10 +1,8 @@
 import argparse
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError
-from django.utils import timezone
 
 import jobs
 from jobs import cli
@@ -14,7 +12,7 @@ from webhooks.commands.arguments import find_reconcilable, moment
 from webhooks.commands.watch import Watch
 from webhooks.models import ImportItem, Origin, Source
 from webhooks.models.choices import REPAIRS
-from webhooks.reconciling import imports, rounds
+from webhooks.reconciling import backfills, imports, rounds
 
 _WAIT_HELP = "Wait for the jobs and report what they did. Starts workers if none is running."
 
@@ -51,8 +49,7 @@ class ReconcilingCommands(cli.Command):
     def backfill(self, options: argparse.Namespace) -> None:
         source = find_reconcilable(options.slug)
         watch = Watch([source], [Origin.BACKFILL])
-        since = options.since or timezone.now() - timedelta(days=180)
-        rounds.backfill(source, since, notify=options.notify)
+        backfills.start(source, options.since, notify=options.notify)
         self._finish(options, watch, {"sources": [source.slug]})
 
     def import_subscribers(self, options: argparse.Namespace) -> None:

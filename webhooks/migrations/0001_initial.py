@@ -284,7 +284,6 @@ class Migration(migrations.Migration):
                 (
                     "source",
                     models.ForeignKey(
-                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="cursors",
                         to="webhooks.source",
@@ -563,7 +562,9 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="cursor",
             constraint=models.UniqueConstraint(
-                fields=("source", "environment", "origin"), name="webhooks_one_cursor"
+                condition=models.Q(("origin", "history")),
+                fields=("source", "environment"),
+                name="webhooks_one_cursor",
             ),
         ),
         migrations.AddIndex(
@@ -607,6 +608,4 @@ class Migration(migrations.Migration):
                 fields=("subscription", "transaction_id"), name="webhooks_one_row_per_payment"
             ),
         ),
-        # Signed bodies are base64, which costs time to compress and barely shrinks.
-        migrations.RunSQL("ALTER TABLE webhooks_notification ALTER body SET STORAGE EXTERNAL", ""),
     ]

@@ -7,9 +7,12 @@ from webhooks.models.sources import Source
 
 
 class Cursor(models.Model):
-    """A place in Apple's notification history or Google's voided purchases."""
+    """A place in Apple's notification history or Google's voided purchases.
 
-    source = models.ForeignKey(Source, models.CASCADE, related_name="cursors", db_index=False)
+    Rounds share one for each environment. A backfill has its own, until it is done.
+    """
+
+    source = models.ForeignKey(Source, models.CASCADE, related_name="cursors")
     environment = models.CharField(max_length=10, choices=Environment)
     origin = models.CharField(max_length=10, choices=Origin)  # History or backfill.
     read_until = models.DateTimeField()
@@ -22,7 +25,9 @@ class Cursor(models.Model):
     class Meta:
         constraints = (
             models.UniqueConstraint(
-                fields=["source", "environment", "origin"], name="webhooks_one_cursor"
+                fields=["source", "environment"],
+                condition=models.Q(origin=Origin.HISTORY.value),
+                name="webhooks_one_cursor",
             ),
         )
 

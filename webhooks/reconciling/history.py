@@ -1,7 +1,6 @@
 """Pages through what the store recorded: Apple's notifications, Google's voided purchases."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -11,7 +10,6 @@ from django.utils import timezone
 
 import jobs
 from jobs.http import Unavailable
-from jobs.models import Job
 from webhooks import fields, queues
 from webhooks.apple import notifications
 from webhooks.apple.api import AppStore
@@ -22,7 +20,6 @@ from webhooks.google.push import Hint
 from webhooks.ledger.projection import Cause
 from webhooks.models import Cursor, Environment, Kind, Origin, Source, Transaction
 from webhooks.receiving import intake
-from webhooks.reconciling import rechecks
 from webhooks.stores import NoAccess, Refusal, StoreTrouble
 
 logger = logging.getLogger(__name__)
@@ -37,85 +34,81 @@ class _Page:
     next_token: str
 
 
-_PageReader = Callable[[Cursor, datetime, datetime, Cause], _Page]
-
-
-def start(
-    source: Source, origin: Origin, *, notify: bool = True, everything: bool = False
-) -> list[Job]:
-    return [
-        queues.start(
-            read_history, source, each, origin.value, notify, everything, until=timezone.now()
-        )
-        for each in source.environments
-    ]
+def start(source: Source, environment: str) -> None:
+    queues.start(read_history, source, environment, until=timezone.now())
 
 
 @jobs.handler(name="webhooks.read_history", queue=queues.STORES, keep_key=0, max_attempts=5)
 def read_history(
-    source_id: int,
-    environment: str,
-    origin: str,
-    notify: bool,
-    everything: bool,
-    *,
-    until: datetime,
+    source_id: int, environment: str, *, until: datetime
 ) -> dict[str, int] | jobs.NothingToDo:
-    """Read on to at least `until`, then start the rechecks. A retry resumes at its page."""
+    """Read on from where the last round stopped."""
     source = Source.objects.reconcilable().filter(pk=source_id).first()
     if source is None:
-        return jobs.NothingToDo("The source is inactive or has no credentials.")
+        return queues.NOT_RECONCILABLE
     cursor, _ = source.cursors.get_or_create(
-        environment=environment, origin=origin, defaults={"read_until": source.created_at}
+        environment=environment, origin=Origin.HISTORY, defaults={"read_until": source.created_at}
     )
-    cursor.source = source
+    return {"found": read(cursor, until, Cause(Origin.HISTORY))}
+
+
+def read(cursor: Cursor, until: datetime, cause: Cause) -> int:
+    """Move the cursor on to at least `until`, and return how many records were new to us.
+
+    It is saved after each page, so a retry or the next turn resumes there.
+    """
+    found, turn = 0, queues.Turn()
     try:
-        found = _read(cursor, until, Cause(Origin(origin), notify))
+        while cursor.page_token or cursor.read_until < until:
+            found += _read_page(cursor, cause)
+            if cursor.page_token:
+                turn.end_if_over()
     except (NoAccess, Refusal, StoreTrouble, Unavailable) as error:
-        Cursor.objects.filter(pk=cursor.pk).update(error=str(error))
+        _save(cursor, error=str(error))
         raise
-    finally:
-        # Rechecks are worth doing even while the history cannot be read.
-        if origin == Origin.HISTORY:
-            rechecks.start(source, environment, everything=everything)
-    return {"found": found}
+    return found
 
 
-def _reach(source: Source, environment: str) -> timedelta:
+def reach(source: Source, environment: str) -> timedelta:
     """How far back the store answers, less an hour to page in."""
     is_long = source.kind == Kind.APPLE and environment == Environment.PRODUCTION
     return timedelta(days=180 if is_long else 30, hours=-1)
 
 
-def _read(cursor: Cursor, until: datetime, cause: Cause) -> int:
-    read_page = _apple_page if cursor.source.kind == Kind.APPLE else _google_page
-    found, turn = 0, queues.Turn()
-    while cursor.page_token or cursor.read_until < until:
-        found += _advance(cursor, read_page, cause)
-        if cursor.page_token:
-            turn.end_if_over()
-    return found
-
-
-def _advance(cursor: Cursor, read_page: _PageReader, cause: Cause) -> int:
-    if not (cursor.page_token and cursor.window_start and cursor.window_end):
-        cursor.window_end = timezone.now()
-        overlap = OVERLAP if cursor.origin == Origin.HISTORY else timedelta()
-        oldest = cursor.window_end - _reach(cursor.source, cursor.environment)
-        cursor.window_start = max(cursor.read_until - overlap, oldest)
+def _read_page(cursor: Cursor, cause: Cause) -> int:
+    is_google = cursor.source.kind == Kind.GOOGLE
+    start, end = _window(cursor)
     try:
-        page = read_page(cursor, cursor.window_start, cursor.window_end, cause)
+        page = (_google_page if is_google else _apple_page)(cursor, start, end, cause)
     except Refusal as refusal:
-        is_google = cursor.source.kind == Kind.GOOGLE
         if not (cursor.page_token and (is_google or refusal.code in _APPLE_RESTART_CODES)):
             raise
-        Cursor.objects.filter(pk=cursor.pk).update(page_token="")
+        _save(cursor, page_token="")
         raise StoreTrouble("The page token has expired, so the window starts again.") from None
-    cursor.page_token, cursor.error = page.next_token, ""
-    if not page.next_token:
-        cursor.read_until = cursor.window_end
-    cursor.save()
+    _save(
+        cursor,
+        window_start=start,
+        window_end=end,
+        page_token=page.next_token,
+        read_until=cursor.read_until if page.next_token else end,
+        error="",
+    )
     return page.found
+
+
+def _window(cursor: Cursor) -> tuple[datetime, datetime]:
+    """The one that is being paged through, or else from the cursor to now."""
+    if cursor.page_token and cursor.window_start and cursor.window_end:
+        return cursor.window_start, cursor.window_end
+    now = timezone.now()
+    overlap = OVERLAP if cursor.origin == Origin.HISTORY else timedelta()
+    return max(cursor.read_until - overlap, now - reach(cursor.source, cursor.environment)), now
+
+
+def _save(cursor: Cursor, **values: object) -> None:
+    """Unlike `save`, this does not bring back a cursor that a wider backfill has just deleted."""
+    vars(cursor).update(values)
+    Cursor.objects.filter(pk=cursor.pk).update(**values)
 
 
 def _apple_page(cursor: Cursor, start: datetime, end: datetime, cause: Cause) -> _Page:

@@ -1,49 +1,34 @@
 """Starts a round of reconciliation: separate jobs for each app and environment."""
 
 from collections.abc import Iterable
-from datetime import datetime, timedelta
+from datetime import timedelta
 
-from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
 import jobs
-from jobs.models import Job
 from webhooks import processing, queues
-from webhooks.models import Cursor, Notification, Origin, Source
-from webhooks.reconciling import history
+from webhooks.models import Notification, Source
+from webhooks.reconciling import history, rechecks
 
 RETRY_NOTIFICATIONS_FOR = timedelta(days=30)
 
 
 @jobs.handler(name="webhooks.reconcile_all", queue=queues.NOTIFICATIONS)
 def reconcile_all() -> int | jobs.NothingToDo:
+    """The scheduled round. Returns the number of sources."""
     sources = list(Source.objects.reconcilable())
-    if not sources:
-        return jobs.NothingToDo("No source has credentials.")
-    return len(reconcile(sources))
+    reconcile(sources)
+    return len(sources) or jobs.NothingToDo("No source has credentials.")
 
 
-def reconcile(sources: Iterable[Source], *, everything: bool = False) -> list[Job]:
+def reconcile(sources: Iterable[Source], *, everything: bool = False) -> None:
     """Enqueue a round. With `everything`, all subscriptions are rechecked, due or not."""
-    started = []
     for source in sources:
         _revive_notifications(source)
-        started += history.start(source, Origin.HISTORY, everything=everything)
-    return started
-
-
-@transaction.atomic
-def backfill(source: Source, since: datetime, *, notify: bool = False) -> list[Job]:
-    """Enqueue a read of the store's history from `since`, or from as far back as it reaches."""
-    for environment in source.environments:
-        Cursor.objects.update_or_create(
-            source=source,
-            environment=environment,
-            origin=Origin.BACKFILL,
-            defaults={"read_until": since, "page_token": "", "error": ""},
-        )
-    return history.start(source, Origin.BACKFILL, notify=notify)
+        for environment in source.environments:
+            history.start(source, environment)
+            rechecks.start(source, environment, everything=everything)
 
 
 def _revive_notifications(source: Source) -> None:
