@@ -97,7 +97,7 @@ def test_a_family_member_loses_only_the_shared_purchase(apple, settle, changes):
 
 
 def test_one_time_purchases_last_as_long_as_their_kind(apple, settle, settings, changes):
-    settings.WEBHOOKS = {"PRODUCT_DAYS": {"season": 90}}
+    settings.WEBHOOKS = {"PRODUCT_DAYS": {"*": {"season": 90}}}
     apple.buy("lifetime", account_token="ann")
     apple.buy("refunded", account_token="ann").refund()
     apple.buy("coins", "Consumable", account_token="ann")
@@ -110,6 +110,19 @@ def test_one_time_purchases_last_as_long_as_their_kind(apple, settle, settings, 
     assert (lifetime.product_id, lifetime.until) == ("lifetime", None)
     assert (season.product_id, (season.until - timezone.now()).days) == ("season", 89)
     assert kinds(changes).count("purchased") == 5
+
+
+def test_apps_that_share_a_product_id_each_have_their_own_length(stand_in, settle, settings):
+    days = {"*": {"pass": 90}, "short": {"pass": 7}, "coins": {"pass": 0}, "plain": {"other": 1}}
+    settings.WEBHOOKS = {"PRODUCT_DAYS": days}
+    for slug in ("short", "plain"):
+        stand_in.apple(slug).buy("pass", "Non-Renewing Subscription", account_token="ann")
+    stand_in.google("coins").buy("pass", account_token="ann")
+
+    settle()
+
+    held = webhooks.entitlements("short", "plain", "coins", account_token="ann")
+    assert [(each.until - timezone.now()).days for each in held] == [6, 89]
 
 
 def test_a_purchaser_of_seats_keeps_access_until_all_are_refunded(apple, settle):

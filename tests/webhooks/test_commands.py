@@ -157,6 +157,23 @@ def test_a_mistyped_setting_is_reported(settings):
     ]
 
 
+@pytest.mark.parametrize(
+    ("given", "problems"),
+    [
+        ({"PRODUCT_DAYS": {"acme": {"season": 90, "coins": 0}}}, 0),
+        ({"PRODUCT_DAYS": {"season": 90}}, 1),
+        ({"PRODUCT_DAYS": {"acme": {"season": "90"}}}, 1),
+        ({"PRODUCT_DAYS": {"acme": {"season": -1}}}, 1),
+        ({"FORWARD_URLS": {"old": None}}, 1),
+        ({"APPLE_ROOT_FINGERPRINTS": ["63:34:3A"]}, 1),
+    ],
+)
+def test_a_setting_is_checked_to_its_depth(settings, given, problems):
+    settings.WEBHOOKS = given
+
+    assert len(check_settings()) == problems
+
+
 @pytest.mark.django_db(transaction=True)
 def test_real_workers_repair_a_load_delivered_over_http(stand_in, apple, google):
     google.subscribe(days_ago=40).renew()

@@ -303,7 +303,7 @@ def test_cancelling_while_on_hold_is_told(google, settle, changes):
 def test_a_product_that_is_never_paid_for_is_neither_bought_nor_refunded(
     google, settle, changes, settings
 ):
-    settings.WEBHOOKS = {"PRODUCT_DAYS": {"pass": 7}}
+    settings.WEBHOOKS = {"PRODUCT_DAYS": {"google": {"pass": 7}}}
     pending = {"purchaseStateContext": {"purchaseState": "PENDING"}, "purchaseCompletionTime": None}
     purchase = google.buy("pass", extra=pending)
     settle()

@@ -29,7 +29,7 @@ class Record:
     def settle_one_time(self, *, is_paid: bool, purchased_at: datetime | None) -> None:
         """Only the host knows how long a product that does not renew lasts."""
         row = self.subscription
-        days = conf().PRODUCT_DAYS.get(row.product_id)
+        days = conf().product_days(row.source.slug, row.product_id)
         if days is not None:
             row.product_type = ProductType.NON_RENEWING if days else ProductType.CONSUMABLE
         row.expires_at = purchased_at + timedelta(days=days) if days and purchased_at else None

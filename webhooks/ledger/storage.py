@@ -29,6 +29,8 @@ def lock_and_load(source: Source, keys: Sequence[Key]) -> dict[Key, Record]:
         cursor.execute(_LOCK, [source.pk, identifiers])
     stored = Subscription.objects.raw(_SUBSCRIPTIONS, [source.pk, identifiers])
     found = {(row.original_transaction_id, row.environment): row for row in stored}
+    for row in found.values():
+        row.source = source
     records = {
         key: Record(
             found.get(key)
