@@ -25,6 +25,7 @@ class Settings:
     APPLE_CALLS_PER_SECOND: Positive = 50
     GOOGLE_CALLS_PER_SECOND: Positive = 50
     FORWARD_URLS: Mapping[str, str] = field(default_factory=dict)
+    KEEP_PAYLOADS_DAYS: Annotated[int, msgspec.Meta(ge=1, le=36_500)] | None = 90
     MAX_BODY_BYTES: Positive = 5 * 1024 * 1024
     PRODUCT_DAYS: Mapping[str, Mapping[str, Days]] = field(default_factory=dict)
     RECONCILE_EVERY: Positive = 15 * 60

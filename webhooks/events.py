@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+import jobs
 from webhooks import fields
 from webhooks.apple.notifications import decode as decode_apple
 from webhooks.google.push import decode as decode_google
@@ -23,7 +24,13 @@ class Event:
 
 
 def event(notification_id: int) -> Event:
+    """The event that a subscribed handler was given the id of."""
     notification = Notification.objects.select_related("source").get(pk=notification_id)
+    if notification.pruned_at:
+        raise jobs.PermanentError(
+            f"The payload of notification {notification_id} was pruned. To keep others for "
+            'longer, raise WEBHOOKS["KEEP_PAYLOADS_DAYS"].'
+        )
     source = notification.source
     return Event(
         id=notification.event_id,

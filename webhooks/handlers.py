@@ -5,6 +5,7 @@ from webhooks.conf import conf
 from webhooks.forwarding import forward
 from webhooks.google.sync import acknowledge
 from webhooks.processing import process_notification
+from webhooks.pruning import prune_payloads
 from webhooks.reconciling.backfills import backfill
 from webhooks.reconciling.history import read_history
 from webhooks.reconciling.imports import import_batch
@@ -18,9 +19,11 @@ __all__ = [
     "forward",
     "import_batch",
     "process_notification",
+    "prune_payloads",
     "read_history",
     "recheck",
     "reconcile_all",
 ]
 
 jobs.schedule(reconcile_all, every=conf().RECONCILE_EVERY)
+jobs.schedule(prune_payloads, cron="17 3 * * *")

@@ -1,5 +1,6 @@
 """The job that each stored notification gets."""
 
+from dataclasses import dataclass
 from uuid import UUID
 
 from django.db import transaction
@@ -16,6 +17,16 @@ from webhooks.google import sync as google
 from webhooks.ledger.projection import Cause, Snapshot, project
 from webhooks.models import Kind, Notification, Origin, Source
 from webhooks.models.notifications import job_key
+
+
+@dataclass(frozen=True, slots=True)
+class Replayed:
+    replayed: int
+    pruned: int
+
+    def __str__(self) -> str:
+        skipped = f" Skipped, as their payload was pruned: {self.pruned}." if self.pruned else ""
+        return f"Notifications queued again: {self.replayed}.{skipped}"
 
 
 @jobs.handler(
@@ -48,15 +59,16 @@ def enqueue(source: Source, original_transaction_id: str, notification_uuid: UUI
     once.enqueue(original_transaction_id, notification_uuid)
 
 
-def replay(notifications: QuerySet[Notification], *, by: str = "") -> int:
+def replay(notifications: QuerySet[Notification], *, by: str = "") -> Replayed:
     """Process these again. Handlers that already had an event do not get it twice."""
-    chosen = Notification.objects.filter(pk__in=notifications.values("pk")).with_job()
+    chosen = Notification.objects.filter(pk__in=notifications.values("pk"))
+    whole = chosen.filter(pruned_at=None).with_job().select_related("source").defer("body")
     count = 0
-    for each in chosen.select_related("source").defer("body").iterator():
+    for each in whole.iterator():
         if not (each.job_state == "failed" and each.job_id and jobs.retry(each.job_id, by=by)):
             enqueue(each.source, each.original_transaction_id, each.notification_uuid)
         count += 1
-    return count
+    return Replayed(count, pruned=chosen.exclude(pruned_at=None).count())
 
 
 def _ask_apple(notification: Notification) -> list[Snapshot]:

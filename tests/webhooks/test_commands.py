@@ -142,7 +142,7 @@ def test_replay_rebuilds_lost_rows(stand_in, apple, settle):
     settle()
     Subscription.objects.all().delete()
 
-    assert command("replay", "apple", "--subscription", purchase.id) == {"replayed": 2}
+    assert command("replay", "apple", "--subscription", purchase.id) == {"replayed": 2, "pruned": 0}
     run_jobs()
 
     assert stand_in.differences() == []

@@ -58,8 +58,8 @@ class NotificationAdmin(RecordAdmin):
                 original_transaction_id=notification.original_transaction_id,
                 **({"environment": notification.environment} if notification.environment else {}),
             ),
-            payload=payload_of(notification),
-            may_replay=self.has_replay_permission(request),
+            payload=None if notification.pruned_at else payload_of(notification),
+            may_replay=self.has_replay_permission(request) and not notification.pruned_at,
             refresh=5 if is_waiting else 0,
         )
 
@@ -85,8 +85,8 @@ class NotificationAdmin(RecordAdmin):
 
     @admin.action(description="Replay selected notifications", permissions=["replay"])
     def replay(self, request: HttpRequest, selected: QuerySet[Notification]) -> None:
-        count = processing.replay(selected, by=request.user.get_username())
-        self.message_user(request, f"Notifications queued again: {count}.")
+        outcome = processing.replay(selected, by=request.user.get_username())
+        self.message_user(request, str(outcome))
 
 
 @ui.link_back(handler="webhooks.process_notification")

@@ -1,4 +1,5 @@
 import argparse
+from dataclasses import asdict
 from typing import Any
 from uuid import UUID
 
@@ -58,8 +59,8 @@ class RecordCommands(cli.Command):
             found = chosen.values_list("notification_uuid", flat=True)
             if missing := set(options.uuids).difference(found):
                 raise CommandError(f"{options.slug} has no such notification: {min(missing)}.")
-        count = processing.replay(chosen, by="webhooks replay")
-        self.report({"replayed": count}, f"Notifications queued again: {count}.")
+        outcome = processing.replay(chosen, by="webhooks replay")
+        self.report(asdict(outcome), str(outcome))
 
 
 def _document(row: Subscription, payments: list[Transaction]) -> dict[str, Any]:

@@ -195,6 +195,7 @@ class Migration(migrations.Migration):
                     models.DateTimeField(db_default=django.db.models.functions.datetime.Now()),
                 ),
                 ("processed_at", models.DateTimeField(blank=True, null=True)),
+                ("pruned_at", models.DateTimeField(blank=True, null=True)),
                 (
                     "source",
                     models.ForeignKey(
@@ -544,6 +545,14 @@ class Migration(migrations.Migration):
                 condition=models.Q(("processed_at", None)),
                 fields=["source"],
                 name="webhooks_unprocessed",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="notification",
+            index=models.Index(
+                condition=models.Q(("original_transaction_id", ""), ("pruned_at", None)),
+                fields=["received_at"],
+                name="webhooks_unpruned",
             ),
         ),
         migrations.AddConstraint(

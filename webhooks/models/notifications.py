@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Self
 from uuid import UUID
 
@@ -6,10 +7,12 @@ from django.db.models.functions import Cast, Concat, Left, Now
 
 from jobs.models import Job
 from webhooks.errors import Reason
-from webhooks.models.choices import Environment, Origin
+from webhooks.models.choices import STORES, Environment, Origin
 from webhooks.models.sources import Source
 
 _KEY_ID_LENGTH = 64  # Google's tokens are longer than a key may be.
+# Leaves nearly all the stores' notifications out of the index that pruning reads.
+_MAY_BE_PRUNED = models.Q(original_transaction_id="", pruned_at=None)
 
 
 def job_key(original_transaction_id: str, notification_uuid: UUID) -> str:
@@ -32,9 +35,14 @@ class NotificationQuerySet(models.QuerySet["Notification"]):
             job_state=models.Subquery(latest.values("state")),
         )
 
+    def prunable(self, before: datetime) -> Self:
+        """Those processed before then whose payload no subscription is built from."""
+        old = self.filter(_MAY_BE_PRUNED, received_at__lt=before, processed_at__lt=before)
+        return old.exclude(source__kind__in=STORES)
+
 
 class Notification(models.Model):
-    """One verified event, byte for byte as it arrived."""
+    """One verified event, byte for byte as it arrived, until `pruning` drops its body."""
 
     source = models.ForeignKey(Source, models.PROTECT, related_name="notifications", db_index=False)
     # Empty rather than null: a unique constraint lets nulls repeat.
@@ -52,6 +60,7 @@ class Notification(models.Model):
     sent_at = models.DateTimeField(null=True, blank=True)
     received_at = models.DateTimeField(db_default=Now())
     processed_at = models.DateTimeField(null=True, blank=True)
+    pruned_at = models.DateTimeField(null=True, blank=True)
 
     # After with_job(). None once the job is pruned.
     job_id: int | None
@@ -74,6 +83,9 @@ class Notification(models.Model):
                 fields=["source"],
                 condition=models.Q(processed_at=None),
                 name="webhooks_unprocessed",
+            ),
+            models.Index(
+                fields=["received_at"], condition=_MAY_BE_PRUNED, name="webhooks_unpruned"
             ),
         )
 
