@@ -16,10 +16,9 @@ def main() -> None:
         sys.exit(f"`{command}` needs {', '.join(missing)}: pip install 'django-waybill[{command}]'")
     try:
         execute_from_command_line()
-    except OperationalError:
-        if "DATABASE_URL" in os.environ:
+    except OperationalError as error:
+        from .no_database.base import ADVICE
+
+        if str(error) != ADVICE:
             raise
-        sys.exit(
-            f"There is no database. Leave `{sys.argv[0]} up` running in another terminal, "
-            "or set DATABASE_URL."
-        )
+        sys.exit(ADVICE)

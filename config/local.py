@@ -49,7 +49,7 @@ def shared_environment() -> dict[str, str]:
     except (FileNotFoundError, PermissionError):
         return {}
     database = shared["DATABASE_URL"]
-    return shared if os.environ.get("DATABASE_URL", database) == database else {}
+    return shared if os.environ.get("DATABASE_URL", "") in ("", database) else {}
 
 
 def _publish(path: Path, text: str) -> None:

@@ -1,26 +1,22 @@
 """Settings of the Waybill project. They are safe with no environment; see docs/running.md."""
 
-import os
+import logging
+from typing import Any
 
-import environ
-
+from . import environment as env
 from . import extras, local
 
-env = environ.Env()
-if local.CHECKOUT and (local.CHECKOUT / ".env").exists():
-    env.read_env(local.CHECKOUT / ".env")
-for name, value in local.shared_environment().items():
-    os.environ.setdefault(name, value)
+env.load()
 
-DEBUG = env.bool("DEBUG", default=False)
-DEMO = env.bool("WAYBILL_DEMO", default=False)
-SECRET_KEY = env.str("SECRET_KEY", default="") or local.kept_secret("secret-key", size=50)
+DEBUG = env.switch("DEBUG")
+DEMO = env.switch("WAYBILL_DEMO")
+SECRET_KEY = env.text("SECRET_KEY") or local.kept_secret("secret-key", size=50)
 
-PUBLIC_HOSTS = [host.strip() for host in env.list("ALLOWED_HOSTS", default=[])]
+PUBLIC_HOSTS = env.text("ALLOWED_HOSTS").replace(",", " ").split()
 ALLOWED_HOSTS = [*PUBLIC_HOSTS, "localhost", "127.0.0.1", "[::1]"]
 
 # A site that others can reach is served over HTTPS only.
-HTTPS = env.bool("HTTPS", default=bool(PUBLIC_HOSTS))
+HTTPS = env.switch("HTTPS", default=bool(PUBLIC_HOSTS))
 SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = HTTPS
 SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = HTTPS
 SECURE_HSTS_SECONDS = 30 * 24 * 60 * 60 if HTTPS else 0
@@ -73,32 +69,30 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
 
-# With no URL and no `up`, point at nothing rather than at a server that may be somebody else's.
-database = env.db("DATABASE_URL", default="postgres:///waybill?host=/dev/null")
-database.setdefault("CONN_MAX_AGE", env.int("CONN_MAX_AGE", default=600))
+database = env.database("DATABASE_URL")
+database.setdefault("CONN_MAX_AGE", env.number("CONN_MAX_AGE", 600))
 database["CONN_HEALTH_CHECKS"] = True
-database.setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
-database["HOST"] = database["OPTIONS"].pop("host", database["HOST"])  # `dbshell` reads only HOST.
-database["PORT"] = database["OPTIONS"].pop("port", database["PORT"])
+database["OPTIONS"].setdefault("connect_timeout", 10)
 DATABASES = {"default": database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-RQ_QUEUES = {"default": {"URL": env.str("REDIS_URL", default="unix:///dev/null")}}
+# Without a URL it leads nowhere, rather than to somebody's server.
+RQ_QUEUES: dict[str, Any] = {"default": {"URL": env.text("REDIS_URL", "unix:///dev/null")}}
 
-LOG_LEVEL = env.str("LOG_LEVEL", default="INFO").upper()
+LOG_LEVEL = env.log_level("LOG_LEVEL")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
         "default": {"()": "jobs.logs.JsonFormatter"}
-        if env.bool("JSON_LOGS", default=False)
+        if env.switch("JSON_LOGS")
         else {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
     },
     "handlers": {
         "console": {"class": "logging.StreamHandler", "formatter": "default", "level": LOG_LEVEL},
     },
     # A job keeps its INFO records however quiet the console is.
-    "root": {"handlers": ["console"], "level": "DEBUG" if LOG_LEVEL == "DEBUG" else "INFO"},
+    "root": {"handlers": ["console"], "level": min(LOG_LEVEL, logging.INFO)},
     "loggers": {
         "django": {"handlers": []},
         "httpx": {"level": "WARNING"},  # At INFO it logs whole URLs, which can hold credentials.
@@ -106,23 +100,20 @@ LOGGING = {
     },
 }
 
-TIME_ZONE = env.str("TIME_ZONE", default="UTC")
+TIME_ZONE = env.time_zone("TIME_ZONE")
 
 STATIC_URL = "static/"
 WHITENOISE_USE_FINDERS = True
 
 JOBS = {
-    "SECRETS_DIR": env.str("SECRETS_DIR", default=None),
-    "METRICS_TOKEN": env.str("METRICS_TOKEN", default=""),
-    "HEARTBEAT_URL": env.str("HEARTBEAT_URL", default=""),
-    "TRACING": env.bool("TRACING", default=False),
+    "SECRETS_DIR": env.text("SECRETS_DIR") or None,
+    "METRICS_TOKEN": env.text("METRICS_TOKEN"),
+    "HEARTBEAT_URL": env.text("HEARTBEAT_URL"),
+    "TRACING": env.switch("TRACING"),
 }
-
 TOURNAMENTS = {
-    name: env.str(f"TOURNAMENTS_{name}", default=None)
+    name: env.text(f"TOURNAMENTS_{name}") or None
     for name in ("LLM_URL", "LLM_MODEL", "LLM_API_KEY", "LLM_RATE")
 }
-
-WEBHOOKS = env.json("WEBHOOKS", default={})
-
-RELEASES = env.json("RELEASES", default={})
+WEBHOOKS = env.json_object("WEBHOOKS")
+RELEASES = env.json_object("RELEASES")

@@ -1,11 +1,13 @@
 """Gunicorn's settings: `gunicorn --config python:config.web`."""
 
-import os
+from . import environment
+
+environment.load()
 
 wsgi_app = f"{__package__}.wsgi:application"
-bind = f"{os.environ.get('WEB_HOST', '127.0.0.1')}:{os.environ.get('PORT', '8000')}"
-workers = int(os.environ.get("WEB_CONCURRENCY", "2"))
-threads = int(os.environ.get("WEB_THREADS", "4"))
+bind = f"{environment.text('WEB_HOST', '127.0.0.1')}:{environment.number('PORT', 8000)}"
+workers = environment.number("WEB_CONCURRENCY", 2)
+threads = environment.number("WEB_THREADS", 4)
 preload_app = True
 graceful_timeout = 10
 loglevel = "warning"

@@ -7,9 +7,9 @@ from .base import ServerError
 from .programs import postgres_program, redis_program
 
 try:
-    if "DATABASE_URL" not in os.environ:
+    if not os.environ.get("DATABASE_URL"):
         postgres_program("initdb")
-    if "REDIS_URL" not in os.environ:
+    if not os.environ.get("REDIS_URL"):
         redis_program()
 except ServerError as error:
     sys.exit(str(error))

@@ -24,17 +24,19 @@ def launch(*, demo: bool) -> None:
         stack.enter_context(only_one())
         environment = {**os.environ, "PORT": str(free_web_port()), "WEB_HOST": "127.0.0.1"}
         environment["WAYBILL_DEMO"] = str(demo)
+        # ALLOWED_HOSTS would turn it on, and redirect the address that `up` prints to nowhere.
+        environment["HTTPS"] = environment.get("HTTPS") or "false"
         if local.CHECKOUT:
             paths = [str(local.CHECKOUT), os.environ.get("PYTHONPATH")]
             environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
         vital: dict[str, Child | Postgres] = {}
-        if "DATABASE_URL" not in environment:
+        if not environment.get("DATABASE_URL"):
             postgres = Postgres(postgres_folder())
             postgres.log = local.private_file("postgres.log")
             postgres.log.touch(mode=0o600)
             vital["PostgreSQL"] = stack.enter_context(postgres)
             environment["DATABASE_URL"] = postgres.database("demo" if demo else "waybill")
-        if "REDIS_URL" not in environment:
+        if not environment.get("REDIS_URL"):
             environment["REDIS_URL"] = stack.enter_context(Redis()).url
         site = [sys.executable, "-P", "-m", f"{__package__}.site"]
         vital["The site"] = stack.enter_context(Child(site, env=environment))

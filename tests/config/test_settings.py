@@ -5,16 +5,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from config import local
+from config import environment, local
 from tests.support import manage
 
 
-def read_settings(environment, *names):
+def read_settings(variables, *names):
     script = (
         "import json; from django.conf import settings;"
         f"print(json.dumps([getattr(settings, name) for name in {names}]))"
     )
-    return json.loads(manage("shell", "--no-imports", "-c", script, env=environment).stdout)
+    return json.loads(manage("shell", "--no-imports", "-c", script, env=variables).stdout)
 
 
 def test_with_no_environment_debug_is_off_and_the_key_is_generated_and_kept(
@@ -53,16 +53,21 @@ def test_the_documented_production_environment_passes_the_deployment_check(
 
 
 def test_json_logs_are_one_document_a_line(bare_environment):
-    script = "import logging; logging.getLogger('shop').info('two\\nlines')"
+    script = (
+        "import logging; from pathlib import Path; logging.getLogger('shop')"
+        ".info('two\\nlines', extra={'level': 3, 'request': Path('/hook?token=hush')})"
+    )
 
     done = manage("shell", "-v0", "-c", script, env=bare_environment | {"JSON_LOGS": "true"})
 
     (line,) = done.stderr.splitlines()
-    assert "two\nlines" in json.loads(line).values()
+    expected = {"message": "two\nlines", "level": "INFO", "request": "/hook?token=***"}
+    assert json.loads(line).items() >= expected.items()
 
 
-def test_a_command_with_no_database_says_how_to_get_one(bare_environment):
-    done = manage("migrate", env=bare_environment, check=False)
+@pytest.mark.parametrize("command", ["migrate", "jobs status"])
+def test_a_command_with_no_database_says_how_to_get_one(bare_environment, command):
+    done = manage(*command.split(), env=bare_environment, check=False)
 
     assert done.returncode == 1
     assert "manage.py up" in done.stderr
@@ -76,3 +81,31 @@ def test_every_response_carries_the_content_security_policy(client, path):
         "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; "
         "frame-ancestors 'none'"
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "read"),
+    [
+        ("HTTPS", "enabled", environment.switch),
+        ("DATABASE_URL", "waybill:hush@localhost", environment.database),
+        ("DATABASE_URL", "postgres://waybill:hush@db:port/name", environment.database),
+        ("WEBHOOKS", "{hush", environment.json_object),
+        ("WEBHOOKS", "[]", environment.json_object),
+        ("TIME_ZONE", "London", environment.time_zone),
+        ("LOG_LEVEL", "loud", environment.log_level),
+        ("PORT", "http", lambda name: environment.number(name, 8000)),
+    ],
+)
+def test_a_bad_variable_is_named_and_its_value_is_not(monkeypatch, name, value, read):
+    monkeypatch.setenv(name, value)
+
+    with pytest.raises(SystemExit, match=f"{name} must be") as refusal:
+        read(name)
+
+    assert "hush" not in str(refusal.value)
+
+
+def test_an_empty_variable_is_unset_and_a_secret_may_start_with_a_dollar(bare_environment):
+    given = {"SECRET_KEY": "$abc", "ALLOWED_HOSTS": "a.example", "HTTPS": "", "DATABASE_URL": ""}
+
+    assert read_settings(bare_environment | given, "SECRET_KEY", "HTTPS") == ["$abc", True]

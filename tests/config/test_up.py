@@ -38,7 +38,9 @@ def test_up_serves_the_admin_and_keeps_its_data_through_ctrl_c_and_sigkill(up, b
     wait_until(lambda: have_ended(family), timeout=5)
     assert "Traceback" not in first.log.read_text()
 
+    bare_environment["ALLOWED_HOSTS"] = "jobs.example.com"  # As in Compose's .env file.
     second = up()
+    assert httpx.get(f"{second.url}/admin/login/", timeout=60).status_code == 200
     assert second.password == first.password
     assert python("print(Group.objects.get().name)") == "kept"
     family = second.family()
