@@ -11,6 +11,8 @@ from typing import Any
 
 import charset_normalizer
 
+from jobs.values import storable
+
 MAX_BYTES = 256 * 1024 * 1024
 MAX_LINES_ABOVE_HEADER = 20
 SHARED_COLUMNS = ("slug", "name", "bundle_id", "apple_app_id", "package_name")
@@ -21,6 +23,8 @@ SHARED_ALIASES = {
     "apple_id": "apple_app_id",
     "package": "package_name",
 }
+# A comment, or the fence of a Markdown block.
+_REMARK = re.compile(r"#+(\s|$)|```")
 _YES, _NO = {"1", "true", "yes", "y", "on", "x"}, {"0", "false", "no", "n", "off"}
 
 
@@ -140,15 +144,22 @@ def _csv_rows(file: str, text: str, names: _Names, bare: str | None) -> Iterator
     start, delimiter = found or (0, ",")
     reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
     header = names.of_header(file, next(reader)) if found else [str(bare)]
+    line = start + reader.line_num
     for record in reader:
+        typed, line = lines[line].lstrip(), start + reader.line_num
         cells = [cell.strip() for cell in record]
-        if not any(cells) or cells[0].startswith(("#", "```")):
+        is_bare_remark = typed.startswith("#") and len(cells) == 1 < len(header)
+        if not any(cells) or is_bare_remark or _REMARK.match(typed):
             continue
         if found and names(cells[0]) == header[0] and list(map(names, cells)) == header:
             continue  # Two exports joined end to end.
-        line = start + reader.line_num
         values = {name: cell for name, cell in zip(header, cells, strict=False) if name}
         row = Row(line, values, f"{file}, line {line}")
+        if typed.startswith("#"):  # "#1 Pizza" and "#N/A" must not vanish as comments.
+            raise row.error(
+                f"{cells[0][:40]!r} could be a value or a comment. Put quotes around a value, or a "
+                "space after the # of a comment."
+            )
         if any(cells[len(header) :]):
             raise row.error(
                 f"there are more values than columns ({', '.join(header)}). Name every column in "
@@ -170,7 +181,7 @@ def _find_header(lines: list[str], names: _Names) -> tuple[int, str] | None:
 
 def _json_rows(file: str, text: str, names: _Names, bare: str | None) -> Iterator[Row]:
     try:
-        document = json.loads(text)
+        document = json.loads(text, parse_float=str)  # The version 1.10 is not 1.1.
     except (ValueError, RecursionError) as error:
         raise ManifestError(f"{file} is not valid JSON: {error}.") from None
     if isinstance(document, dict):
@@ -184,7 +195,11 @@ def _json_rows(file: str, text: str, names: _Names, bare: str | None) -> Iterato
         if not isinstance(record, dict):
             raise ManifestError(f"{place}: expected an object with {', '.join(names.columns)}.")
         header = names.of_header(place, record)
-        yield Row(number, dict(zip(header, map(_as_text, record.values()), strict=True)), place)
+        row = Row(number, dict(zip(header, map(_as_text, record.values()), strict=True)), place)
+        for name, value in row.values.items():
+            if storable(value) != value:
+                raise row.error(f"{name} holds a NUL character or half of a surrogate pair.")
+        yield row
 
 
 def _as_text(value: Any) -> str:

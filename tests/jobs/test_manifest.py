@@ -34,7 +34,7 @@ def read(tmp_path):
         "sep=;\r\n" + CLEAN.replace(",", ";").replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", " , ").replace("\n", ",,\n"),
-        "Our apps, by name\n\n" + CLEAN + "\n,,\n# retired\n",
+        "Our apps, by name\n\n" + CLEAN + "\n,,\n# retired, for now\n#old\n",
         CLEAN.replace("slug,name,bundle_id", '"SLUG","App Name","Bundle ID"'),
         CLEAN.replace("bundle_id", "bundleId"),
         CLEAN.replace("gym,", "Slug,Name,Bundle ID\ngym,"),
@@ -65,8 +65,10 @@ def test_an_error_names_the_line_in_the_file(read):
         ('[{"slug": "a"},]', "not valid JSON"),
         ("[" * 100_000, "not valid JSON"),
         ("[1]", "item 1: expected an object"),
+        ("name,slug\n#1 Pizza,pizza", "line 2: '#1 Pizza' could be a value or a comment"),
+        ('[{"slug": "a\\u0000"}]', "item 1: slug holds a NUL"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_an_unusable_file_is_refused_with_the_cause(read, content, cause):
     with pytest.raises(manifest.ManifestError, match=cause):
@@ -101,3 +103,16 @@ def test_any_file_is_read_or_refused(read, start, rest):
     with contextlib.suppress(manifest.ManifestError):
         rows = read(start + (rest if isinstance(rest, bytes) else rest.encode()))
         assert all(isinstance(value, str) for row in rows for value in row.values.values())
+
+
+def test_a_quoted_value_may_start_like_a_comment(read):
+    assert [row.get("name") for row in read('name,slug\n"#1 Pizza",a\n"# 2",b')] == [
+        "#1 Pizza",
+        "# 2",
+    ]
+
+
+def test_a_json_number_keeps_its_digits(read):
+    [row] = read('[{"slug": "a", "version": 1.10, "apple_app_id": 1234567.0}]')
+
+    assert (row.get("version"), row.integer("apple_app_id")) == ("1.10", 1234567)
