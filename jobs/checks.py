@@ -1,8 +1,8 @@
 """Mistakes that `manage.py check` and `jobs worker` refuse, so that a host's CI catches them."""
 
 import re
-from collections.abc import Iterator
-from importlib import import_module
+from collections.abc import Iterator, Mapping
+from importlib.util import find_spec
 from typing import Any
 
 from django.apps import apps
@@ -24,6 +24,8 @@ def check_declarations(**kwargs: Any) -> list[Error]:
 
 
 def check_settings(**kwargs: Any) -> list[Error]:
+    if not isinstance(getattr(settings, "JOBS", {}), Mapping):
+        return [Error("JOBS must be a dict.", id="jobs.E003")]
     return [Error(problem, id="jobs.E003") for problem in (*_of_the_host(), *_of_the_dict())]
 
 
@@ -46,16 +48,28 @@ def _of_the_dict() -> Iterator[str]:
             yield f"JOBS has no setting {name!r}. {hint}"
             continue
         try:
-            if name in conf.DURATIONS:
-                conf.duration(name)
-            elif name == "AROUND":
-                for path in value:
-                    import_string(path)
-            elif name == "TRACING" and value:
-                import_module("opentelemetry.trace")
-            elif name == "HEARTBEAT_URL" and value and not re.fullmatch(r"https?://[!-~]+", value):
-                yield 'JOBS["HEARTBEAT_URL"] must be an http:// or https:// address.'
-            elif type(conf.DEFAULTS[name]) is int and not (isinstance(value, int) and value > 0):
-                yield f'JOBS["{name}"] must be a whole number from 1 up, not {value!r}.'
+            if wanted := _unmet(name, value):
+                yield f'JOBS["{name}"] must be {wanted}.'
         except (ImportError, ValueError) as error:
             yield f'JOBS["{name}"] is not usable. {error}'
+
+
+def _unmet(name: str, value: Any) -> str:
+    """What the value should have been, if it is not. It is never quoted, as it may be a secret."""
+    default = conf.DEFAULTS[name]
+    if name in conf.DURATIONS:
+        conf.duration(name)
+    elif type(default) is int and not (type(value) is int and value > 0):
+        return "a whole number from 1 up"
+    elif isinstance(default, str) and not isinstance(value, str | None):
+        return "text"
+    elif name == "HEARTBEAT_URL" and value and not re.fullmatch(r"https?://[!-~]+", value):
+        return "an http:// or https:// address"
+    elif name == "TRACING" and value and not find_spec("opentelemetry"):
+        return "off, or have its extra: pip install 'django-waybill[tracing]'"
+    elif name == "AROUND":
+        if not (isinstance(value, list | tuple) and all(isinstance(path, str) for path in value)):
+            return 'a list of dotted paths, such as ["shop.hooks.tag_for_sentry"]'
+        for path in value:
+            import_string(path)
+    return ""

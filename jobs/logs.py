@@ -10,7 +10,8 @@ from functools import cache, wraps
 from types import MappingProxyType
 from typing import Any
 
-from jobs.run.job import running
+from jobs.redaction import scrub
+from jobs.run.job import MAX_LINE, running
 
 _fields: ContextVar[Mapping[str, object]] = ContextVar("fields", default=MappingProxyType({}))
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime"}
@@ -54,16 +55,17 @@ class JsonFormatter(logging.Formatter):
     """One JSON object per record, with its extra fields."""
 
     def format(self, record: logging.LogRecord) -> str:
-        entry = {
+        extra = {k: v for k, v in vars(record).items() if k not in _STANDARD and v is not None}
+        own = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(),
             "level": record.levelname,
             "logger": record.name,
             "message": record.getMessage(),
-            **{k: v for k, v in vars(record).items() if k not in _STANDARD and v is not None},
         }
         if record.exc_info:
-            entry["traceback"] = self.formatException(record.exc_info)
-        return json.dumps(entry, default=str)
+            own["traceback"] = self.formatException(record.exc_info)
+        # Django's records carry the request, whose text is its whole address, query included.
+        return json.dumps(own | extra | own, default=lambda value: scrub(str(value), MAX_LINE))
 
 
 def _text(record: logging.LogRecord) -> str:
