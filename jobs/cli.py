@@ -3,6 +3,7 @@
 import argparse
 import json
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
@@ -12,6 +13,9 @@ from psycopg.errors import UndefinedTable
 
 from jobs import db
 from jobs.errors import InvalidArguments, NotPossible, UnknownHandler
+from jobs.values import storable
+
+Run = Callable[[argparse.Namespace], None]
 
 
 class Command(BaseCommand):
@@ -25,17 +29,24 @@ class Command(BaseCommand):
     def subcommand(
         self,
         name: str,
-        run: Callable[[argparse.Namespace], None],
+        run: Run,
         *,
         help: str,  # noqa: A002
+        json: bool = True,
     ) -> argparse.ArgumentParser:
+        """Add a sub-command, and return its parser for its own arguments."""
         parser: argparse.ArgumentParser = self._subcommands.add_parser(
             name, help=help, description=help
         )
-        parser.add_argument("--json", action="store_true", help="print one JSON document")
+        if json:
+            parser.add_argument("--json", action="store_true", help="print one JSON document")
         # Django's own options are welcome after the sub-command too.
+        echo = partial(parser.add_argument, default=argparse.SUPPRESS, help=argparse.SUPPRESS)
+        echo("-v", "--verbosity", type=int)
         for option in ("--settings", "--pythonpath"):
-            parser.add_argument(option, default=argparse.SUPPRESS, help=argparse.SUPPRESS)
+            echo(option)
+        for option in ("--traceback", "--no-color", "--force-color", "--skip-checks"):
+            echo(option, action="store_true")
         parser.set_defaults(run=run)
         return parser
 
@@ -55,6 +66,9 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         self.wants_json = options.get("json", False)
+        for value in options.values():
+            if isinstance(value, str) and storable(value) != value:
+                raise CommandError(f"{value[:80]!r} is not UTF-8 text. Check the shell's encoding.")
         try:
             options["run"](argparse.Namespace(**options))
         except (InvalidArguments, NotPossible, UnknownHandler) as error:
@@ -84,8 +98,8 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def printable(text: str) -> str:
     """Text that cannot steer a terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+    return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text)
 
 
 def _cell(value: object) -> str:
-    return "-" if value is None else printable(str(value).replace("\n", " "))
+    return "-" if value is None else printable(str(value).replace("\n", " ").replace("\t", " "))

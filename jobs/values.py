@@ -62,6 +62,11 @@ def storable(text: str) -> str:
     return text.replace("\0", "\\x00").encode(errors="backslashreplace").decode()
 
 
+def counted(count: int, noun: str) -> str:
+    """Such as "1 job" or "1,200 jobs"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def in_words(duration: timedelta) -> str:
     """A duration for a sentence, such as "45 s" or "3 h"."""
     total = abs(duration.total_seconds())

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from jobs.operate.runs import Period, Runs
 from jobs.ui import duration
+from jobs.values import counted
 
 HEIGHT = 100
 
@@ -23,7 +24,7 @@ class Measure:
 MEASURES = {
     "outcomes": Measure(
         {"busy": "fine", "bad": "errors"},
-        lambda count: f"{count:,.0f} run{'s' * (count != 1)}",
+        lambda count: counted(round(count), "run"),
         lambda runs: f"{runs.fine:,} succeeded, {runs.errors:,} failed",
     ),
     "wait": Measure({"idle": "mean_wait"}, duration, lambda runs: duration(runs.mean_wait)),

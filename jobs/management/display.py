@@ -1,7 +1,7 @@
 """What the `jobs` command prints."""
 
 import json
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.utils import timezone
@@ -12,11 +12,12 @@ from jobs.models import Job, Step
 from jobs.operate.reasons import explain
 from jobs.operate.report import CAP
 from jobs.redaction import mask_arguments
+from jobs.states import FAULTS
 from jobs.values import in_words
 
 _JOB_FIELDS = (
     "id handler queue state key group priority flow_id attempts created_at due_at finished_at"
-    " progress result did_nothing error"
+    " progress did_nothing error"
 )
 
 
@@ -48,7 +49,7 @@ def status(document: dict[str, Any]) -> str:
             for one in schedules
         ]
         parts.append(cli.table(["schedule", "when", "next", "last success"], rows))
-    return "\n\n".join(parts)
+    return cli.printable("\n\n".join(parts))
 
 
 def limits(policy: dict[str, Any]) -> str:
@@ -61,6 +62,7 @@ def job_document(job: Job) -> dict[str, Any]:
     return {
         **{name: getattr(job, name) for name in _JOB_FIELDS.split()},
         "arguments": mask_arguments(job.arguments),
+        "result": mask_arguments(job.result),
         "reason": explain(job),
         "steps": list(steps.values_list("name", flat=True)),
         "history": list(
@@ -79,28 +81,14 @@ def job(document: dict[str, Any]) -> str:
     moments = {name: _moment(document[f"{name}_at"]) for name in ("created", "finished")}
     lines += [f"{name:<10} {moment}" for name, moment in moments.items() if moment]
     for event in document["history"]:
-        lines += [
-            "",
-            f"{_moment(event['created_at'])}  attempt {event['number']}: {event['event']}",
-        ]
+        what = f"attempt {event['number']}: {event['event']}"
+        by = f", by {event['by']}" if event["by"] and event["event"] not in FAULTS else ""
+        lines += ["", f"{_moment(event['created_at'])}  {what}{by}"]
         lines += filter(None, [event["traceback"].rstrip() or event["error"]])
     if document["log"]:
         lines += ["", "Log (UTC):", *document["log"]]
     return cli.printable("\n".join(lines))
 
 
-def why_unchanged(job_id: int, done: str) -> str:
-    found = Job.objects.filter(pk=job_id).first()
-    if found is None:
-        return f"There is no job {job_id}."
-    if done == "retried" and found.state in ("failed", "cancelled"):
-        return f"Job {job_id} was not retried: another job has taken its key."
-    if done == "cancelled" and not found.is_finished:
-        return f"Job {job_id} is being cancelled already. Its handler has not stopped yet."
-    return f"Job {job_id} was not {done}: it is {found.state}."
-
-
-def _moment(moment: Any) -> str | None:
-    if moment and timezone.is_aware(moment):
-        moment = timezone.localtime(moment)
-    return moment and f"{moment:%Y-%m-%d %H:%M:%S %Z}".strip()
+def _moment(moment: datetime | None) -> str | None:
+    return f"{timezone.localtime(moment):%Y-%m-%d %H:%M:%S %Z}" if moment else None

@@ -66,7 +66,11 @@ def retry_flow(flow: Flow | int, *, by: str = "", reason: str = "") -> int:
     with db.atomic():
         before = stopped.count()
         revive.reopen_flows({found.pk})
-        retry(stopped, by=by, reason=reason, matching=f"flow {found.pk}")
+        if not retry(stopped, by=by, reason=reason, matching=f"flow {found.pk}"):
+            if found.cancelled_at:
+                record("retry", f"flow {found.pk}", by, reason)
+            return 0
+        # Reviving one job revives those that ended because of it, which `retry` does not count.
         return before - stopped.count()
 
 
@@ -74,13 +78,27 @@ def cancel_flow(flow: Flow | int, *, by: str = "", reason: str = "") -> int:
     """Cancel a flow's unfinished jobs, and any that they may yet add. This frees its key."""
     found = _find(flow)
     with db.atomic():
-        Flow.objects.filter(pk=found.pk, cancelled_at__isnull=True).update(cancelled_at=Now())
-        return cancel(found.jobs.unfinished(), by=by, reason=reason, matching=f"flow {found.pk}")
+        was_open = Flow.objects.filter(pk=found.pk, cancelled_at=None).update(cancelled_at=Now())
+        count = cancel(found.jobs.unfinished(), by=by, reason=reason, matching=f"flow {found.pk}")
+        if was_open and not count:
+            record("cancel", f"flow {found.pk}", by, reason)
+        return count
+
+
+def dismiss_flow(flow: Flow | int, *, by: str = "", reason: str = "") -> int:
+    found = _find(flow)
+    failed = found.jobs.filter(state=State.FAILED)
+    return dismiss(failed, by=by, reason=reason, matching=f"flow {found.pk}")
 
 
 def record(action: str, target: str, by: str, reason: str = "", count: int | None = None) -> None:
+    """Add a line to admin's Activity."""
     Activity.objects.create(
-        action=action, target=target, by=storable(by), reason=storable(reason), count=count
+        action=action,
+        target=storable(target),
+        by=storable(by),
+        reason=storable(reason),
+        count=count,
     )
 
 
@@ -93,10 +111,15 @@ def _each(
     matching: str,
 ) -> int:
     """Outside a transaction each batch commits by itself, so workers are never held up for long."""
-    count = sum(change(ids[start : start + BATCH]) for start in range(0, len(ids), BATCH))
-    if count:
-        target = f"job {ids[0]}" if len(ids) == 1 else f"{len(ids):,} jobs, {ids[0]} to {ids[-1]}"
-        record(action, f"{target} ({matching})" if matching else target, by, reason, count)
+    count = 0
+    try:
+        for start in range(0, len(ids), BATCH):
+            count += change(ids[start : start + BATCH])
+    finally:  # The batches before a refusal or a Ctrl-C have committed.
+        if count and not db.connection().needs_rollback:
+            many = f"{len(ids):,} jobs, {ids[0]} to {ids[-1]}"
+            target = f"job {ids[0]}" if len(ids) == 1 else many
+            record(action, f"{target} ({matching})" if matching else target, by, reason, count)
     return count
 
 

@@ -30,14 +30,16 @@ def pause(
     return is_new
 
 
-def resume(queue: str = "", *, handler: Handler[..., Any] | str = "", by: str = "") -> bool:
+def resume(
+    queue: str = "", *, handler: Handler[..., Any] | str = "", reason: str = "", by: str = ""
+) -> bool:
     """Undo a pause. False if there was none."""
     subjects = _subjects(queue, handler)
     with db.atomic():
-        was_paused = any([Pause.objects.filter(**subject).delete()[0] for subject in subjects])  # noqa: C419
+        was_paused = sum(Pause.objects.filter(**subject).delete()[0] for subject in subjects) > 0
         if was_paused:
             outbox.unpark([subject["handler"] for subject in subjects if not queue])
-            record("resume", str(Pause(**subjects[0])), by)
+            record("resume", str(Pause(**subjects[0])), by, reason)
             bell.ring_on_commit([queue] if queue else registry.queue_names())
     return was_paused
 

@@ -13,6 +13,7 @@ _ESTIMATE = "EXPLAIN (FORMAT JSON) SELECT FROM jobs_outbox WHERE queue = %(queue
 
 
 def queues() -> list[QueueStatus]:
+    """`report.queues`, with estimates where it would count past `EXACT`."""
     return [
         replace(
             queue,
@@ -21,6 +22,11 @@ def queues() -> list[QueueStatus]:
         )
         for queue in report.queues(cap=EXACT)
     ]
+
+
+def spell(count: int) -> str:
+    """Past the exact counts, two digits of the estimate are all that can be trusted."""
+    return f"{count:,}" if count < EXACT else f"~{float(f'{count:.2g}'):,.0f}"
 
 
 def _beyond(counted: int, queue: str, comparison: str) -> int:

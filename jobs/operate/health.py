@@ -6,14 +6,15 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from django.utils import timezone
+from django.utils.text import capfirst
 
 from jobs import bell, conf, db
 from jobs.models import Pause, Schedule, Wait, Worker
-from jobs.operate import failures, report
+from jobs.operate import depths, failures
 from jobs.operate.report import QueueStatus
 from jobs.operate.runs import Period, Runs
 from jobs.states import Stage
-from jobs.values import in_words
+from jobs.values import counted, in_words
 
 # A handler is failing if, in so many minutes, it had so many errors and fewer successes.
 FAILING_MINUTES = 15
@@ -65,7 +66,7 @@ def problems(
     paused_handlers = [pause.handler for pause in pauses if pause.handler]
     found = [
         problem
-        for queue in (report.queues(cap=5000) if queues is None else queues)
+        for queue in (depths.queues() if queues is None else queues)
         if queue.pause is None
         for problem in _of_queue(queue, workers, paused_handlers)
     ]
@@ -76,7 +77,7 @@ def problems(
     found += _of_workers(workers)
     found += _of_redis(workers)
     for pause in pauses:
-        message = f"{str(pause)[0].upper()}{str(pause)[1:]} is paused. {pause.reason}".strip()
+        message = f"{capfirst(str(pause))} is paused. {pause.reason}".strip()
         found.append(Problem("paused", pause.queue or pause.handler, message, "warning"))
     return sorted(found, key=lambda problem: problem.severity)
 
@@ -92,7 +93,7 @@ def _of_queue(queue: QueueStatus, workers: list[Worker], paused: list[str]) -> I
     name, oldest = queue.name, queue.oldest_due
     if not queue.workers and (queue.due or queue.running):
         count = queue.due + queue.running
-        waiting = "1 job waits" if count == 1 else f"{count:,} jobs wait"
+        waiting = "1 job waits" if count == 1 else f"{depths.spell(count)} jobs wait"
         yield Problem("no-worker", name, f"No worker serves the queue {name}, where {waiting}.")
     elif queue.due:
         known = {handler for one in workers if name in one.queues for handler in one.handlers}
@@ -157,8 +158,8 @@ def _of_failures(groups: list[failures.Group]) -> Iterator[Problem]:
         own = [group for group in groups if group.cause.handler == handler]
         runs, given_up = lately.get(handler, Runs()), sum(group.given_up for group in own)
         is_failing = runs.errors >= FAILING_ERRORS and runs.errors > runs.fine
-        more = "+" if any(group.given_up >= failures.CAP for group in own) else ""
-        count = f"{given_up:,}{more} {'job' if given_up == 1 else 'jobs'}"
+        is_capped = any(group.given_up >= failures.CAP for group in own)
+        count = f"{given_up:,}+ jobs" if is_capped else counted(given_up, "job")
         if is_failing:
             message = (
                 f"{handler} is failing: {runs.errors:,} of its {runs.count:,} runs in the last"

@@ -119,17 +119,15 @@ def _limited(job: Job, now: datetime) -> str:
     queue = Queue.objects.filter(name=job.queue).first()
     policy = queue.policy if queue else Policy()
     leases = Lease.objects.filter(queue=job.queue)
-    if job.group:
+    if job.group:  # It is not named: it quotes arguments, which not every reader may see.
         in_group = leases.filter(groups__contains=[job.group])
         earlier = Outbox.objects.filter(queue=job.queue, group=job.group, job_id__lt=job.pk)
         if policy.ordered and (in_group.exists() or earlier.exists()):
-            return f"Its group {job.group} runs in order, and an earlier job has not finished."
+            return "Its group runs in order, and an earlier job has not finished."
         if policy.group_concurrency and in_group.count() >= policy.group_concurrency:
-            return (
-                f"Its group {job.group} is at its concurrency limit of {policy.group_concurrency}."
-            )
+            return f"Its group is at its concurrency limit of {policy.group_concurrency}."
         if _is_spent(job.queue, job.group, policy.group_starts, now):
-            return f"Its group {job.group} is at its rate limit of {policy.group_rate}."
+            return f"Its group is at its rate limit of {policy.group_rate}."
     if policy.concurrency and leases.count() >= policy.concurrency:
         return f"The queue {job.queue} is at its concurrency limit of {policy.concurrency}."
     if _is_spent(job.queue, "", policy.starts, now):

@@ -16,6 +16,7 @@ from jobs.operate import depths, runs
 from jobs.operate.failures import Cause
 
 register = template.Library()
+register.filter("depth", depths.spell)
 
 
 @register.simple_tag(takes_context=True)
@@ -52,12 +53,6 @@ def chart(series: list[runs.Runs], period: runs.Period, measure: str, label: str
 def trend(series: list[runs.Runs]) -> str:
     fine, errors = [slot.fine for slot in series], [slot.errors for slot in series]
     return ui.sparkline(fine, errors, f"{sum(fine):,} runs succeeded and {sum(errors):,} failed")
-
-
-@register.filter
-def depth(count: int) -> str:
-    """Past the exact counts, two digits of the estimate are all that can be trusted."""
-    return f"{count:,}" if count < depths.EXACT else f"~{float(f'{count:.2g}'):,.0f}"
 
 
 @register.filter

@@ -55,7 +55,7 @@ def test_enqueue_show_and_retry(bill):
     assert ask("status")["jobs"]["failed"] == 1
     assert ask("retry", "--handler", "bill") == {"retried": 1}
     assert ask("cancel", job_id) == {"cancelled": 1}
-    with pytest.raises(CommandError, match="not cancelled: it is cancelled"):
+    with pytest.raises(CommandError, match="not cancelled: its state is cancelled"):
         run("cancel", job_id)
 
 
@@ -103,6 +103,11 @@ def test_a_bad_line_is_named_and_nothing_is_enqueued(bill, tmp_path, line):
         (["pause", "defualt"], "Did you mean 'default'"),
         (["limit", "default", "--rate", "fast"], "is not a rate"),
         (["limit", "default", "--concurrency", "0"], "whole number"),
+        (["limit", "default", "--concurrency", "9" * 5000], "whole number"),
+        (["dismiss", "--flow", 404], "There is no flow"),
+        (["pause", "caf\udce9"], "is not UTF-8"),
+        (["pause", "default", "--queue", "shop"], "not allowed with"),
+        (["worker", "--json"], "unrecognized arguments"),
         (["worker", "shpo"], "Did you mean 'shop'"),
     ],
 )
@@ -178,9 +183,9 @@ def test_workers_that_differ_are_reported():
     ("policy", "reason"),
     [
         ({"concurrency": 1}, "queue q is at its concurrency limit of 1"),
-        ({"group_concurrency": 1}, "group shop=1 is at its concurrency limit"),
+        ({"group_concurrency": 1}, "Its group is at its concurrency limit"),
         ({"rate": "1/h"}, "queue q is at its rate limit of 1/h"),
-        ({"group_rate": "1/h"}, "group shop=1 is at its rate limit"),
+        ({"group_rate": "1/h"}, "Its group is at its rate limit"),
         ({"ordered": True}, "runs in order"),
     ],
 )
@@ -214,7 +219,12 @@ def test_check_refuses_a_mistaken_declaration(options, complaint):
 
 
 @pytest.mark.parametrize(
-    "value", [{"THREAD": 1}, {"THREADS": 0}, {"KEEP_KEYS": "30d"}, {"AROUND": ["no.such"]}]
+    "value",
+    [
+        *({"THREAD": 1}, {"THREADS": 0}, {"THREADS": True}, {"KEEP_KEYS": "30d"}),
+        *({"AROUND": ["no.such"]}, {"AROUND": None}, {"AROUND": [print]}),
+        *({"HEARTBEAT_URL": 7}, {"METRICS_TOKEN": 7}),
+    ],
 )
 def test_check_refuses_a_bad_setting(settings, value):
     settings.JOBS = value
@@ -269,3 +279,14 @@ def test_health_fails_for_a_flow_that_only_lacks_a_worker(bill):
     bill.using(after=[done]).enqueue(1)
 
     assert kinds() == ["no-worker"]
+
+
+def test_show_masks_secrets_in_the_result_too():
+    job = jobs.handler(name="log_in")(lambda: {"access_token": "hush"}).enqueue()
+    run_jobs()
+
+    assert ask("show", job.pk)["result"] == {"access_token": "***"}
+
+
+def test_djangos_own_options_may_follow_the_sub_command():
+    assert ask("health", "-v", 0, "--traceback", "--no-color", "--skip-checks")["healthy"]

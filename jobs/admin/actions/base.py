@@ -41,7 +41,3 @@ class Action(forms.Form):
             "by": self.request.user.get_username(),
             "reason": self.cleaned_data.get("reason", ""),
         }
-
-
-def jobs_in_words(count: int) -> str:
-    return f"{count:,} {'job' if count == 1 else 'jobs'}"

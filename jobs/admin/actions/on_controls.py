@@ -5,11 +5,12 @@ from typing import Any
 from django import forms
 
 import jobs
-from jobs.admin.actions.base import Action, jobs_in_words
+from jobs.admin.actions.base import Action
 from jobs.admin.page import as_id, text
 from jobs.declare.queues import LIMITS
 from jobs.models import Flow
 from jobs.operate import controls, report
+from jobs.values import counted
 
 
 class OnFlow(Action):
@@ -28,15 +29,21 @@ class RetryFlow(OnFlow):
     consequence = "Its failed and cancelled jobs run again. Work that succeeded is not repeated."
 
     def perform(self) -> str:
-        return f"{jobs_in_words(jobs.retry_flow(self.flow, **self.who))} retried."
+        return f"{counted(jobs.retry_flow(self.flow, **self.who), 'job')} retried."
 
 
 class CancelFlow(OnFlow):
     permission, verb, is_drastic = "cancel_job", "Cancel", True
     consequence = "Its unfinished jobs are cancelled, and so are any that they may yet add."
 
+    def prepare(self) -> None:
+        super().prepare()
+        # It may have ended while the person read this page. Cancelling it would free its key.
+        if not self.flow.jobs.unfinished().exists():
+            raise jobs.NotPossible(f"Flow {self.flow.pk} has ended, so nothing was cancelled.")
+
     def perform(self) -> str:
-        return f"{jobs_in_words(jobs.cancel_flow(self.flow, **self.who))} cancelled."
+        return f"{counted(jobs.cancel_flow(self.flow, **self.who), 'job')} cancelled."
 
 
 class OnSwitch(Action):
@@ -64,10 +71,8 @@ class Resume(OnSwitch):
     verb = "Resume"
     consequence = "The jobs that have gathered start at once, within the queue's limits."
 
-    reason = None  # type: ignore[assignment]
-
     def perform(self) -> str:
-        was_paused = jobs.resume(self.queue, handler=self.handler, by=self.who["by"])
+        was_paused = jobs.resume(self.queue, handler=self.handler, **self.who)
         return f"Resumed {self.subject()}." if was_paused else "It was not paused."
 
 

@@ -9,13 +9,13 @@ from django import forms
 from django.db.models import Count
 
 import jobs
-from jobs.admin.actions.base import Action, jobs_in_words
+from jobs.admin.actions.base import Action
 from jobs.admin.page import MAX_ID, as_id, cause_of
 from jobs.admin.search import Search, among
 from jobs.models import Job
 from jobs.operate import failures
 from jobs.ui.status import statuses
-from jobs.values import Rate
+from jobs.values import Rate, counted
 
 MAX_JOBS = 100_000
 
@@ -40,7 +40,7 @@ class OnJobs(Action):
         self.initial["newest"] = self.ids[-1]
 
     def subject(self) -> str:
-        return f"job {self.ids[0]}" if len(self.ids) == 1 else jobs_in_words(len(self.ids))
+        return f"job {self.ids[0]}" if len(self.ids) == 1 else counted(len(self.ids), "job")
 
     def by_handler(self) -> Iterable[Any]:
         chosen = Job.objects.filter(among(self.ids)).values("handler", "queue")
@@ -52,7 +52,7 @@ class OnJobs(Action):
 
     def perform(self) -> str:
         count = self.change(matching=self.matching, **self.who)
-        outcome = f"{jobs_in_words(count)} {self.done}."
+        outcome = f"{counted(count, 'job')} {self.done}."
         if left := len(self.ids) - count:
             outcome += f" {left:,} did not change: they moved on, or another job has their key."
         return f"{outcome} More may match, so do it again." if self.is_cut else outcome

@@ -9,6 +9,7 @@ from jobs.admin.pages import queues
 from jobs.models import Activity, Job, Pause, Schedule, Worker
 from jobs.operate import depths, failures, health
 from jobs.operate.reasons import explain
+from jobs.values import counted
 
 MAX_PROBLEMS = 50
 
@@ -54,7 +55,7 @@ def show(request: HttpRequest) -> Page:
 def _verdict(problems: list[health.Problem], *, has_workers: bool) -> tuple[str, str]:
     errors = sum(problem.severity == "error" for problem in problems)
     warnings = len(problems) - errors
-    warned = f"{warnings} warning{'s' * (warnings != 1)}"
+    warned = counted(warnings, "warning")
     if errors:
         needs = "1 problem needs" if errors == 1 else f"{errors} problems need"
         return "bad", f"{needs} attention{f', and {warned}' if warnings else ''}"

@@ -165,3 +165,14 @@ def test_an_action_returns_only_to_this_site(admin_client, elsewhere):
     response = admin_client.post(action_url("resume", queue="default", next=elsewhere))
 
     assert response.url == "/admin/jobs/overview/"
+
+
+def test_a_flow_that_ended_meanwhile_is_not_cancelled_and_keeps_its_key(admin_client, till):
+    with jobs.flow("payment", key="7") as flow:
+        till.charge.enqueue()
+    run_jobs("default")
+
+    admin_client.post(action_url("cancel-flow", flow=flow.pk))
+
+    with pytest.raises(jobs.DuplicateFlow), jobs.flow("payment", key="7"):
+        pass

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 import jobs
 from jobs import ui
-from jobs.models import Job, Schedule, Worker
+from jobs.models import Hold, Job, Schedule, Worker
 from jobs.testing import run_jobs
 from jobs.ui import links
 from tests.jobs.admin.support import MARKUP, every_page, read
@@ -162,3 +162,30 @@ def test_more_jobs_cost_no_more_queries(admin_client, till, incident):
 
     assert Job.objects.filter(state="failed").count() == 62
     assert all(now <= then + 4 for now, then in zip(counts(), before, strict=True))
+
+
+def test_a_viewer_is_not_told_the_group_which_quotes_arguments(staff):
+    jobs.set_limits("default", group_concurrency=1)
+    mail = jobs.handler(name="mail", group_by=["to"])(lambda to: None)
+    _, second = mail.enqueue_many([{"to": "ada@example.com"}] * 2)
+    Worker.objects.filter(pk=a_worker().pk).update(handlers=["mail"])
+    claim(size=1)
+    later = timezone.now() + timedelta(minutes=1)
+    Hold.objects.create(queue="default", group="to=bob@example.com", expires_at=later)
+    viewer = staff("view_job")
+
+    pages = read(viewer, f"job/{second}/") + read(viewer, "queue/default/")
+
+    assert "Its group is at its concurrency limit" in pages
+    assert "A group was told to slow down" in pages
+    assert "@example.com" not in pages
+
+
+def test_a_flow_that_only_lacks_a_worker_links_to_the_workers(admin_client, till):
+    done = till.charge.enqueue()
+    run_jobs("default")
+    till.charge.using(after=done).enqueue()
+
+    page = admin_client.get("/admin/jobs/overview/").text
+
+    assert 'href="/admin/jobs/worker/">Open workers' in page

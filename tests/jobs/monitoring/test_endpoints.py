@@ -8,7 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import jobs
 from jobs.models import Outbox
-from jobs.operate import depths
+from jobs.operate import depths, health
 from jobs.testing import run_jobs
 from tests.support import CHECKOUT
 
@@ -95,3 +95,11 @@ def test_the_documented_metrics_exist(client, till):
     names = {name for name, *_ in scrape(client)}
     assert len(documented) > 10
     assert documented <= names | {name.removesuffix("_bucket") for name in names}
+
+
+@pytest.mark.django_db
+def test_a_count_that_stopped_early_is_not_given_as_exact(monkeypatch):
+    monkeypatch.setattr("jobs.operate.depths.EXACT", 3)
+    jobs.handler(name="many")(lambda: None).enqueue_many([{}] * 5)
+
+    assert "where ~" in health.problems()[0].message

@@ -1,11 +1,12 @@
-"""The command line of `jobs worker`."""
+"""`jobs worker`: check its options, and supervise workers until it is told to stop."""
 
 import logging
 import os
 import signal
 import sys
 import threading
-from argparse import SUPPRESS, ArgumentParser, Namespace
+from argparse import Namespace
+from typing import Any
 
 from django.core import checks
 from django.core.management.base import CommandError
@@ -20,18 +21,6 @@ from jobs.worker.process import prepare
 from jobs.worker.supervisor import Plan, Supervisor
 
 logger = logging.getLogger("jobs")
-
-
-def add_to(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("queues", nargs="*", metavar="QUEUE", help="default: all that are declared")
-    add("--processes", type=int, default=conf.setting("PROCESSES"), metavar="N")
-    add("--threads", type=int, default=conf.setting("THREADS"), metavar="N", help="per queue")
-    add("--burst", action="store_true", help="exit once nothing is due or running")
-    add("--reload", action="store_true", help="restart when the code changes, for development")
-    add("--grace", type=float, metavar="SECONDS", help="how long jobs may run on after SIGTERM")
-    add("--max-memory", type=float, default=conf.setting("MAX_MEMORY_MB"), metavar="MB")
-    add("--until-stdin-closes", action="store_true", help=SUPPRESS)
 
 
 def run(options: Namespace) -> None:
@@ -50,23 +39,27 @@ def _plan(options: Namespace) -> Plan:
         if queue not in declared:
             hint = registry.advice(queue, declared, f"These are: {', '.join(declared)}.")
             raise CommandError(f"The queue {queue!r} is not declared. {hint}")
-    if not (1 <= options.processes <= 256 and 1 <= options.threads <= 2000):
+    processes = _chosen(options.processes, conf.setting("PROCESSES"))
+    threads = _chosen(options.threads, conf.setting("THREADS"))
+    grace = _chosen(options.grace, conf.duration("SHUTDOWN_GRACE").total_seconds())
+    max_memory = _chosen(options.max_memory, conf.setting("MAX_MEMORY_MB"))
+    if not (1 <= processes <= 256 and 1 <= threads <= 2000):
         raise CommandError("--processes takes 1 to 256, and --threads 1 to 2,000.")
-    grace = (
-        conf.duration("SHUTDOWN_GRACE").total_seconds() if options.grace is None else options.grace
-    )
     if not 0 <= grace < 10**6:
         raise CommandError("--grace takes a number of seconds from 0 up.")
-    if not options.max_memory > 0:
+    if not max_memory > 0:
         raise CommandError("--max-memory takes a number of megabytes above 0.")
     queues = list(dict.fromkeys(options.queues)) or declared
-    return Plan(
-        queues, options.processes, options.threads, grace, options.max_memory, options.burst
-    )
+    return Plan(queues, processes, threads, grace, max_memory, options.burst)
+
+
+def _chosen(option: Any, setting: Any) -> Any:
+    return setting if option is None else option
 
 
 def _supervise(plan: Plan) -> None:
     autoreload.raise_last_exception()
+    # Even with --skip-checks: a duplicate name would send jobs to the wrong function.
     if errors := [found for found in checks.run_checks(tags=["jobs"]) if found.is_serious()]:
         raise CommandError("\n".join(error.msg for error in errors))
     prepare()
@@ -74,7 +67,7 @@ def _supervise(plan: Plan) -> None:
         declarations.add_missing()
         if stale := declarations.unpublished():
             logger.warning("Until `migrate` runs, the stored rules apply to %s.", ", ".join(stale))
-    except db.TRANSIENT:
+    except db.TRANSIENT:  # The workers wait for the database to come back.
         if plan.burst:
             raise
     upkeep.discard_connections()
