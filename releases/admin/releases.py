@@ -145,7 +145,7 @@ def _buttons(submission: Submission) -> dict[str, Button]:
         for verb, button in BUTTONS.items()
         if submission.state in button.states
         and button.only_on in (None, submission.platform)
-        and (verb != "read" or submission.store_build_id)
+        and (verb != "read" or submission.store_builds)
     }
 
 

@@ -49,7 +49,8 @@ def upload_ios(submission_id: int) -> str | jobs.NothingToDo:
         store = connect.apple(submission.app)
         build = uploads.upload(store, artifact, submission.release.version, number)
         uploads.declare_encryption(store, build, submission.app.uses_non_exempt_encryption)
-        record.update(submission, store_build_id=build.id, note="")
+        steps.mark_uploaded(submission, build.id)
+        record.update(submission, note="")
         record.tell(submission, f"Apple has processed build {number}.")
         return f"Build {number} is ready."
 

@@ -88,7 +88,8 @@ def _read(submission: Submission) -> Reading:
 
 
 def _must_withdraw(submission: Submission, reading: Reading) -> bool:
-    is_ours = reading.verdict == State.IN_REVIEW and reading.build_number == submission.build_number
+    """Only Apple's API can. A build that someone else sent is left in review."""
+    is_ours = reading.verdict == State.IN_REVIEW and reading.build_number in submission.store_builds
     return submission.is_ios and submission.state == State.CANCELLING and is_ours
 
 

@@ -46,8 +46,12 @@ def google_has_it(submission_id: int) -> bool:
 
 
 def read(submission: Submission) -> Reading:
+    """What Google says of this submission now. A published one costs an edit as well."""
     store, release = connect.play(submission.app), submission.release
-    reading = review.read(store, release.track, release.version, submission.build_number)
+    # A cancel is about every build that Google has had, not only the latest.
+    is_cancelling = submission.state == State.CANCELLING
+    codes = submission.store_builds if is_cancelling else [submission.build_number]
+    reading = review.read(store, release.track, release.version, codes)
     if reading.verdict != State.LIVE:
         return reading
     leave_open_edit_alone(submission, ask_every=timedelta(minutes=10))
@@ -82,7 +86,7 @@ def _fill_and_commit(edit: Edit, submission: Submission, artifact: Artifact) -> 
     release, code = submission.release, submission.build_number
     if artifact.sha256:  # Otherwise the bundle is one that a person sent from the Console.
         upload.upload(edit, artifact, code)
-    record.update(submission, store_build_id=code)
+    steps.mark_uploaded(submission, code)
     wanted = (submission.text, release.track, release.version, code, release.rollout_percent)
     # Compared once for each edit: on a later run the edit already holds our uncommitted writes.
     changes = jobs.current().step(f"changes to {edit.id}", publish.differences, edit, *wanted)

@@ -62,12 +62,10 @@ def _is_about_this_try(submission: Submission, reading: Reading) -> bool:
 
 
 def _accept(submission: Submission, reading: Reading) -> None:
+    """Take the store's word for the state, the build and what was last asked of it."""
     assert isinstance(reading.verdict, State)
     if reading.verdict in WITH_STORE and reading.build_number not in ("", submission.build_number):
-        tell(submission, f"Someone sent build {reading.build_number} from the store's console.")
-        submission.build_number, submission.store_build_id = reading.build_number, reading.build_id
-        submission.artifact_sha256 = ""  # Our file is not the one in the store.
-        reserve_build_number(submission.app, reading.build_number)
+        _adopt_build(submission, reading)
     submission.confirmed_at, submission.percent = timezone.now(), reading.percent
     submission.stopped_by = None
     if submission.wanted_action and reading.satisfies(
@@ -81,7 +79,17 @@ def _accept(submission: Submission, reading: Reading) -> None:
     move(submission, reading.verdict, message, attention=reading.attention)
 
 
+def _adopt_build(submission: Submission, reading: Reading) -> None:
+    if reading.build_number not in submission.store_builds:
+        tell(submission, f"Someone sent build {reading.build_number} from the store's console.")
+    submission.build_number = reading.build_number
+    submission.artifact_sha256 = ""  # Our file is not the one in the store.
+    steps.remember_build(submission, reading.build_id)
+    reserve_build_number(submission.app, reading.build_number)
+
+
 def _act_on_doubt(submission: Submission, reading: Reading) -> bool:
+    """For a doubt that has outlasted a store's lag. True if the submit must be sent again."""
     said = f"{submission.store} says {reading.store_state}"
     if reading.verdict == Doubt.UNCLEAR:
         if submission.state in WITH_STORE | {State.CANCELLING}:
@@ -118,10 +126,11 @@ def _may_yet_appear(submission: Submission) -> bool:
 
 
 def _finish_cancelling(submission: Submission, reading: Reading) -> None:
-    is_ours = reading.build_number == submission.build_number
-    if not is_ours or reading.verdict in SENT_BACK | {State.SUPERSEDED, State.NEEDS_PERSON}:
-        submission.confirmed_at = timezone.now()
-        move(submission, State.CANCELLED, f"{submission.store} says {reading.store_state}.")
+    """Cancelled, once no build of ours is on its way to users."""
+    if reading.build_number not in submission.store_builds or reading.verdict not in WITH_STORE:
+        if not _may_yet_appear(submission):
+            submission.confirmed_at = timezone.now()
+            move(submission, State.CANCELLED, f"{submission.store} says {reading.store_state}.")
     elif reading.verdict in (State.IN_REVIEW, State.APPROVED):
         submission.confirmed_at = timezone.now()
         if not submission.is_ios or reading.verdict == State.APPROVED:

@@ -4,12 +4,7 @@ from django.utils import timezone
 
 from releases.lifecycle.record import changing, move
 from releases.models import Submission
-from releases.states import (
-    SENT_BACK,
-    STOPPED,
-    WORKING,
-    State,
-)
+from releases.states import STOPPED, WORKING, State
 
 
 def begin(submission: Submission, message: str, *, by: str = "") -> None:
@@ -28,6 +23,19 @@ def promote(submission: Submission) -> bool:
     submission.promoted_at, submission.stopped_by = timezone.now(), None
     move(submission, State.SUBMITTING, "Every part is ready.")
     return True
+
+
+def mark_uploaded(submission: Submission, store_build_id: str) -> None:
+    """The store has the build, so from now on a person could send it to review without us."""
+    with changing(submission) as latest:
+        remember_build(latest, store_build_id)
+
+
+def remember_build(submission: Submission, store_build_id: str) -> None:
+    """For a locked submission whose present build the store has."""
+    submission.store_build_id = store_build_id
+    if submission.build_number not in submission.store_builds:
+        submission.store_builds.append(submission.build_number)
 
 
 def mark_sent(submission: Submission, store_submission_id: str = "") -> None:
@@ -61,9 +69,12 @@ def resume(submission: Submission, *, by: str = "") -> None:
 
 
 def cancel(submission: Submission, *, by: str) -> None:
-    """Take a locked submission from its jobs. If a store may have it, a reading has to agree."""
+    """Take a locked submission from its jobs. If a store has a build, a reading has to agree.
+
+    Our own state cannot decide that: a resubmit starts it afresh, and a console can overtake it.
+    """
     submission.flow_id = submission.stopped_by = None
-    if submission.state not in SENT_BACK and (submission.sent_at or submission.confirmed_at):
+    if submission.store_builds:
         move(submission, State.CANCELLING, "Asked to cancel.", by=by)
     else:
         move(submission, State.CANCELLED, "Cancelled.", by=by)

@@ -385,6 +385,7 @@ class Migration(migrations.Migration):
                 ("resends", models.PositiveSmallIntegerField(default=0)),
                 ("store_version_id", models.CharField(blank=True, max_length=100)),
                 ("store_build_id", models.CharField(blank=True, max_length=100)),
+                ("store_builds", models.JSONField(default=list)),
                 ("store_submission_id", models.CharField(blank=True, max_length=100)),
                 ("store_state", models.TextField(blank=True)),
                 ("percent", models.FloatField(null=True)),

@@ -62,8 +62,8 @@ class SubmissionQuerySet(models.QuerySet["Submission"]):
         return self.filter(Exists(stopped), state=State.BUILDING)
 
     def followed(self) -> Self:
-        """Those about which a store may have news: it holds their build, and no job has them."""
-        return self.filter(state__in=FOLLOWED).exclude(store_build_id="")
+        """Those about which a store may have news: it holds a build, and no job has them."""
+        return self.filter(state__in=FOLLOWED).exclude(store_builds=[])
 
 
 class Submission(models.Model):
@@ -93,6 +93,7 @@ class Submission(models.Model):
     # What the store said.
     store_version_id = models.CharField(max_length=100, blank=True)
     store_build_id = models.CharField(max_length=100, blank=True)  # Set once it is surely ours.
+    store_builds = models.JSONField(default=list)  # The numbers of all it ever had; never reset.
     store_submission_id = models.CharField(max_length=100, blank=True)
     store_state = models.TextField(blank=True)
     percent = models.FloatField(null=True)

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import quote
@@ -60,10 +61,15 @@ def check_access(store: PlayApp, track: str) -> None:
         summaries(store, track)
 
 
-def read(store: PlayApp, track: str, version: str, version_code: str) -> Reading:
-    """A published release comes back as LIVE; `read_rollout` then says how far."""
+def read(store: PlayApp, track: str, version: str, our_codes: Collection[str]) -> Reading:
+    """About the highest of our version codes that is listed.
+
+    A published release comes back as LIVE; `read_rollout` then says how far.
+    """
     listed = [one for one in summaries(store, track) if one.version_codes]
-    code = int(version_code)
+    ours = set(map(int, our_codes))
+    code = max(ours & {code for one in listed for code in one.version_codes} or ours)
+    version_code = str(code)
     later = [one for one in listed if min(one.version_codes) > code]
     # The Console names a release "43 (1.4.0)". Such a one is a person's new build of this version.
     rebuilt = [one for one in later if version in re.split(r"[\s()]+", one.name)]
