@@ -1,10 +1,13 @@
 import copy
+import json
 import time
 
 import httpx
 import jwt
 import pytest
+from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
+from django.apps import apps
 from jsonschema import ValidationError
 from openapi_core.exceptions import OpenAPIError
 
@@ -12,6 +15,7 @@ import jobs
 from jobs.testing import run_jobs
 from jobs.testing.server import HangUp, serve
 from releases.errors import BadInput, NeedsPerson, NotYet
+from releases.standin import brands
 from releases.standin.wire import Refuse, Reply
 from releases.stores import connect
 from releases.stores.apple import errors as apple_errors
@@ -136,6 +140,35 @@ def test_an_interrupted_bundle_resumes_where_it_stopped(world, monkeypatch):
 
     assert acme.ship().state == "in_review"
     assert acme.play.counts["bytes"] == acme.android.artifact_size
+
+
+def test_no_row_or_page_holds_an_address_that_takes_uploads(world, admin_client, caplog):
+    caplog.set_level("INFO")
+    acme = world.brand("upload_interrupted")
+    assert acme.ship().state == "in_review"
+
+    (upload_id,) = {sent.query["upload_id"] for sent in world.requests("PUT", "/upload/")}
+    rows = [list(one._base_manager.values()) for one in apps.get_models() if one._meta.managed]
+    page = admin_client.get(f"/admin/jobs/job/{acme.job('submit_android').pk}/change/").text
+    assert "upload to" in page
+    for secret in (upload_id, "signature=sample"):
+        assert secret not in f"{rows} {page}"
+
+
+def test_an_upload_starts_again_if_the_key_is_replaced_in_the_middle(world):
+    acme = world.android_brand("upload_interrupted")
+    acme.start()
+    while not acme.play.counts["bytes"]:
+        world.step()
+    key = rsa.generate_private_key(public_exponent=65537, key_size=2048)
+    world.stand_in.play.add_account(brands.ACCOUNT, key.public_key())
+    described = {"client_email": brands.ACCOUNT, "private_key": brands._pem(key)}
+    (world.root / "keys/play.json").write_text(json.dumps(described))
+
+    world.work()
+
+    assert (acme.release.state, acme.play.counts["uploads"]) == ("in_review", 1)
+    assert "key was replaced" in acme.history
 
 
 @pytest.mark.parametrize(("status", "uploads", "parts"), [(500, 1, 3), (403, 2, 4)])

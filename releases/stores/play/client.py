@@ -1,5 +1,7 @@
 """A service account's calls to Google Play."""
 
+import base64
+import hmac
 import json
 import threading
 from dataclasses import dataclass
@@ -7,6 +9,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import httpx
+from cryptography.fernet import Fernet
 from google.auth.exceptions import RefreshError
 from google.oauth2 import service_account
 
@@ -32,6 +35,9 @@ class PlayClient:
         except (TypeError, AttributeError) as error:
             raise ValueError from error
         self._account = info["client_email"]
+        # For what a job has to save but no row may show. Only holders of the key can read it.
+        derived = hmac.digest(info["private_key"].encode(), b"saved upload address", "sha256")
+        self.cipher = Fernet(base64.urlsafe_b64encode(derived))
         self._lock = threading.Lock()
         self._http = endpoint.client(key=f"google-play:{self._account}", judge=judge)
         self._token_http = endpoint.client(judge=_judge_token)

@@ -4,6 +4,7 @@ import contextlib
 import functools
 
 import httpx
+from cryptography.fernet import InvalidToken
 
 import jobs
 import jobs.http
@@ -16,13 +17,11 @@ CHUNK = 128 * 256 * 1024  # Google wants a multiple of 256 KiB.
 
 
 def upload(edit: Edit, artifact: Artifact, version_code: str) -> None:
-    """See to it that the edit has this very bundle. The upload's address is a step of the job."""
+    """See to it that the edit has this very bundle."""
     held = edit.bundle_hash(version_code)
     if held is None:
         with contextlib.suppress(CodeUsed):  # The list of bundles says by which file.
-            _finish(
-                edit, jobs.current().step(f"upload to {edit.id}", _begin, edit, artifact), artifact
-            )
+            _finish(edit, _address(edit, artifact), artifact)
         held = edit.bundle_hash(version_code)
     if held != artifact.sha256:
         holder = "another bundle" if held else "an earlier upload"
@@ -30,6 +29,19 @@ def upload(edit: Edit, artifact: Artifact, version_code: str) -> None:
             f"Google Play says that version code {version_code} is used by {holder}. Resubmit "
             "with a new build number, above the highest in the Play Console."
         )
+
+
+def _address(edit: Edit, artifact: Artifact) -> str:
+    """Where this upload goes on. Whoever has the address can write to it, so it is encrypted."""
+    cipher = edit.store.api.cipher
+
+    def begin() -> str:
+        return cipher.encrypt(_begin(edit, artifact).encode()).decode()
+
+    try:
+        return cipher.decrypt(jobs.current().step(f"upload to {edit.id}", begin)).decode()
+    except InvalidToken:
+        raise EditLost("The service account's key was replaced during the upload.") from None
 
 
 def _begin(edit: Edit, artifact: Artifact) -> str:
