@@ -13,6 +13,7 @@ from releases.states import Platform
 from releases.versions import same_version
 
 MAX_MANIFEST_BYTES = 4 * 1024 * 1024
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 # One level only, so that watch apps and extensions are passed over.
 _INFO_PLIST = re.compile(r"(?!__MACOSX/)([^/]+/)?Payload/[^/]+\.app/Info\.plist")
 _MANIFEST = re.compile(r"base/manifest/AndroidManifest\.xml")
@@ -74,12 +75,16 @@ def _unpack(file: IO[bytes], pattern: re.Pattern[str], described: str) -> bytes:
     try:
         with zipfile.ZipFile(file) as archive:
             names = list(filter(pattern.fullmatch, archive.namelist()))
+            # zipfile unpacks any other method whole, however little is read.
+            is_plain = archive.getinfo(names[0]).compress_type in _METHODS
             with archive.open(names[0]) as member:
-                data = member.read(MAX_MANIFEST_BYTES + 1)
+                data = member.read(MAX_MANIFEST_BYTES + 1) if is_plain else b""
     except IndexError:
         raise ValueError(f"it holds no {described}") from None
     except Exception:  # zipfile and its decompressors have no common base for damaged input.
         raise ValueError("it is not a zip archive, or it is damaged") from None
+    if not is_plain:
+        raise ValueError(f"its {described} is packed by a method other than deflate")
     if len(names) > 1:
         raise ValueError(f"it holds more than one {described}")
     if len(data) > MAX_MANIFEST_BYTES:
@@ -96,6 +101,7 @@ def _parse_plist(data: bytes) -> dict[str, object]:
 
 def _parse_manifest(data: bytes) -> dict[str, object]:
     """The attributes of the root element. A bundle's manifest is aapt2's XmlNode protobuf."""
+    # Node: 1 element. Element: 4 attribute. Attribute: 2 name, 3 text, 6 item. Item: 7 primitive.
     values: dict[str, object] = {}
     for number, raw in _fields(dict(_fields(data)).get(1, b"")):
         if number == 4:
@@ -113,6 +119,7 @@ def _parse_manifest(data: bytes) -> dict[str, object]:
 
 
 def _fields(message: bytes | int) -> Iterator[tuple[int, bytes | int]]:
+    """A protobuf message's field numbers and values. Fixed-width ones are passed over."""
     if isinstance(message, int):
         raise ValueError("its manifest is damaged")
     at = 0

@@ -22,20 +22,23 @@ def read(app: App, platform: Platform, build_number: str) -> tuple[dict[str, Any
         text = supply.read(reader, reader.entries(folder).get("android", folder), build_number)
     elif app.metadata_dir:
         folder = _find(app, "metadata_dir")
-        text = supply.read(reader, reader.entries(folder).get("android"), build_number)
-    reader.raise_faults()
-    return text, reader.warnings
+        if android := reader.entries(folder).get("android"):
+            text = supply.read(reader, android, build_number)
+        else:
+            reader.warn(folder, "has no android folder, so no text is sent")
+    return text, reader.finish()
 
 
 def demo_password(app: App) -> str:
     """The reviewer's password. It is read when it is sent, so that no row ever holds it."""
     reader = Reader(app.root)
     password = deliver.read_password(reader, _find(app, "metadata_dir"))
-    reader.raise_faults()
+    reader.finish()
     return password
 
 
 def _find(app: App, field: str) -> Path:
+    """The field may name the metadata folder itself, or a project or fastlane folder above it."""
     given, root = str(getattr(app, field)), app.root.resolve()
     folder = (root / given.replace("\\", "/")).resolve()
     if not folder.is_relative_to(root):

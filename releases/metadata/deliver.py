@@ -19,7 +19,7 @@ APP_TEXT = {
     "name.txt": Field("name", 30),
     "subtitle.txt": Field("subtitle", 30),
     "privacy_url.txt": Field("privacyPolicyUrl", is_url=True),
-    "apple_tv_privacy_policy.txt": Field("privacyPolicyText"),
+    "apple_tv_privacy_policy.txt": Field("privacyPolicyText", 100_000),
 }
 VERSION = {"copyright.txt": Field("copyright")}
 REVIEW = {
@@ -50,6 +50,7 @@ NOT_LOCALES = {
 
 
 def read(reader: Reader, folder: Path) -> dict[str, Any]:
+    """The text as `stores.apple.text` takes it. It is saved in a row, so it has no password."""
     top = reader.entries(folder)
     defaults = reader.entries(top.get("default"))
     version_text, app_text = {}, {}

@@ -1,40 +1,54 @@
 """Reads fastlane's one-value files, and collects every fault rather than only the first."""
 
 import difflib
+import os
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from releases.errors import BadInput
 
 MAX_FILE_BYTES = 256 * 1024
-MAX_FAULTS_SHOWN = 20
+MAX_ENTRIES = 10_000  # In one folder. Play's changelogs grow by a file with each build.
+MAX_SHOWN = 20
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _URL = re.compile(r"https?://[^\s/]+\S*", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
 class Field:
+    """What one file holds."""
+
     name: str  # As the store's API calls it.
-    limit: int | None = None
+    limit: int = 4000  # Characters. Ours, where the store states none.
     is_url: bool = False
 
 
 class Reader:
+    """Reads inside `root`. What is at fault reads as empty until `finish` raises."""
+
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
-        self.faults: list[str] = []
-        self.warnings: list[str] = []
+        # Ordered sets, as a default file is read once for each locale.
+        self._faults: dict[str, None] = {}
+        self._warnings: dict[str, None] = {}
 
     def entries(self, folder: Path | None) -> dict[str, Path]:
         """What the folder holds, by lower-case name, without hidden files."""
-        try:
-            paths = sorted(folder.iterdir()) if folder else []
-        except OSError as error:
-            self.fault(Path(error.filename), f"cannot be read: {error.strerror}")
+        if folder is None:
             return {}
-        return {path.name.lower(): path for path in paths if not path.name.startswith(".")}
+        try:
+            with os.scandir(folder) as listing:
+                names = sorted(entry.name for entry in islice(listing, MAX_ENTRIES + 1))
+        except OSError as error:
+            self.fault(folder, f"cannot be read: {error.strerror}")
+            return {}
+        if len(names) > MAX_ENTRIES:
+            self.fault(folder, f"holds more than {MAX_ENTRIES:,} files")
+            return {}
+        return {name.lower(): folder / name for name in names if not name.startswith(".")}
 
     def locales(
         self, folder: Path, known: Collection[str], store: str, ignore: Collection[str] = ()
@@ -77,7 +91,7 @@ class Reader:
             return self.fault(path, f"{field.name} is not UTF-8. Save the file as UTF-8")
         if _CONTROL.search(value):
             return self.fault(path, f"{field.name} has control characters. Save it as plain UTF-8")
-        if field.limit and len(value) > field.limit:
+        if len(value) > field.limit:
             return self.fault(
                 path, f"{field.name} has {len(value):,} characters; the limit is {field.limit:,}"
             )
@@ -92,22 +106,23 @@ class Reader:
                 self.warn(path, f"is not sent, as no field has that name{_advise(name, known)}")
 
     def fault(self, path: Path, problem: str) -> str:
-        self._add(self.faults, path, problem)
+        """Returns the empty value that a file at fault reads as."""
+        self._faults[f"{path.relative_to(self.root)}: {problem}."] = None
         return ""
 
     def warn(self, path: Path, problem: str) -> None:
-        self._add(self.warnings, path, problem)
+        self._warnings[f"{path.relative_to(self.root)}: {problem}."] = None
 
-    def raise_faults(self) -> None:
-        if self.faults:
-            hidden = len(self.faults) - MAX_FAULTS_SHOWN
-            more = [f"And {hidden} more."] if hidden > 0 else []
-            raise BadInput("\n".join(self.faults[:MAX_FAULTS_SHOWN] + more))
+    def finish(self) -> list[str]:
+        """The warnings. Raises BadInput if anything was at fault."""
+        if self._faults:
+            raise BadInput("\n".join(_shortened(self._faults)))
+        return _shortened(self._warnings)
 
-    def _add(self, lines: list[str], path: Path, problem: str) -> None:
-        line = f"{path.relative_to(self.root)}: {problem}."
-        if line not in lines:  # A default file is read once for each locale.
-            lines.append(line)
+
+def _shortened(lines: Collection[str]) -> list[str]:
+    hidden = len(lines) - MAX_SHOWN
+    return [*islice(lines, MAX_SHOWN), *([f"And {hidden} more."] if hidden > 0 else [])]
 
 
 def _advise(name: str, known: Collection[str]) -> str:

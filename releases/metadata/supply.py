@@ -15,10 +15,8 @@ LISTING = {
 NOTES = Field("releaseNotes", 500)
 
 
-def read(reader: Reader, folder: Path | None, version_code: str) -> dict[str, Any]:
-    if folder is None:
-        reader.warnings.append("The metadata folder has no android folder, so no text is sent.")
-        return {}
+def read(reader: Reader, folder: Path, version_code: str) -> dict[str, Any]:
+    """By locale: the listing, and the notes of this version code."""
     listings, notes, has_images = {}, {}, False
     for locale, path in reader.locales(folder, locales.GOOGLE_PLAY, "Google Play"):
         files = reader.entries(path)

@@ -83,7 +83,7 @@ def test_a_webhook_body_costs_in_proportion(github):
 def test_a_build_that_unpacks_to_far_more_than_its_size_is_refused(platform, member, method):
     bomb = _zip(member, method)
 
-    with capped(megabytes=32), pytest.raises(ValueError):  # noqa: PT011
+    with capped(megabytes=32), pytest.raises(ValueError, match=r"over 4 MB|other than deflate"):
         identity.read(io.BytesIO(bomb), platform)
 
 
