@@ -53,6 +53,8 @@ class Outcome:
 
 
 class Fleet:
+    """The invented apps of one rehearsal. `rehearsing` makes it."""
+
     def __init__(self, row: Rehearsal, stand_in: StandIn) -> None:
         self.row, self.stand_in = row, stand_in
         self._faults: dict[str, set[str]] = {}

@@ -112,10 +112,11 @@ def require_turn(app: App, platforms: Collection[str]) -> None:
 
 
 def _prepare(app: App, request: Request) -> Started:
+    """The parts of this version that are yet to start, and its open release if it has one."""
     wanted = [one for one in app.platforms if request.platform in (None, one)]
     if not wanted:
         raise BadInput(f"{app} is not on {request.platform or 'any platform'}.")
-    history = _history(app)
+    history = Submission.objects.with_app().filter(release__app=app).defer("text")
     same = [one for one in history if same_version(one.release.version, request.version)]
     done = [one for one in same if one.platform in wanted and _counts(one, request)]
     platforms = [one for one in wanted if one not in {started.platform for started in done}]
@@ -133,10 +134,6 @@ def _prepare(app: App, request: Request) -> Started:
     return Started(release, parts)
 
 
-def _history(app: App) -> list[Submission]:
-    return list(Submission.objects.with_app().filter(release__app=app).defer("text"))
-
-
 def _counts(submission: Submission, request: Request) -> bool:
     """Whether an earlier submission of this version makes a new one needless."""
     if submission.state == State.LIVE and not submission.is_ios:
@@ -145,6 +142,7 @@ def _counts(submission: Submission, request: Request) -> bool:
 
 
 def _open_release(app: App, request: Request, started: Started) -> Release:
+    """A platform that joins an open release sets only its own options."""
     release = started.release or Release(app=app, version=request.version)
     options = {
         Platform.IOS: ("manual_release", "phased_release", "replace_rejected"),
@@ -166,6 +164,7 @@ def _supersede_earlier(release: Release, platforms: Collection[Platform]) -> Non
 
 
 def _replace_build(submission: Submission, stored: Mapping[str, object]) -> None:
+    """Forget the old artifact and take the ready-made one. With none, a job will build it."""
     if old := submission.artifact:
         transaction.on_commit(lambda: storage.storage_of(submission.app).delete(old), robust=True)
     submission.artifact = submission.artifact_sha256 = submission.store_build_id = ""

@@ -39,13 +39,13 @@ class State(models.TextChoices):
     CANCELLED = "cancelled", "Cancelled"
 
 
-WORKING = frozenset({State.BUILDING, State.SUBMITTING})
+WORKING = frozenset({State.BUILDING, State.SUBMITTING})  # Our jobs have it.
 STOPPED = frozenset({State.FAILED, State.NEEDS_PERSON})
 SENT_BACK = frozenset({State.REJECTED, State.WITHDRAWN})
 PARTLY_LIVE = frozenset({State.ROLLING_OUT, State.PAUSED})
 WITH_STORE = PARTLY_LIVE | {State.IN_REVIEW, State.APPROVED, State.LIVE}
 CLOSED = frozenset({State.LIVE, State.SUPERSEDED, State.CANCELLED})
-FOLLOWED = frozenset(State) - WORKING - CLOSED
+FOLLOWED = frozenset(State) - WORKING - CLOSED  # The reconciler reads the store for these.
 
 
 def overall(states: Iterable[str]) -> State:
@@ -61,6 +61,12 @@ class Action(models.TextChoices):
     PAUSE = "pause", "Pause"
     RESUME = "resume", "Resume"
     COMPLETE = "complete", "Complete"
+
+    @property
+    def states(self) -> frozenset[State]:
+        """Where it makes sense. The store may be ahead of our last reading of a rollout."""
+        narrow = {Action.RELEASE: State.APPROVED, Action.WIDEN: State.ROLLING_OUT}
+        return frozenset({narrow[self]}) if self in narrow else PARTLY_LIVE
 
 
 class Doubt(enum.Enum):
@@ -85,7 +91,7 @@ class Reading:
     def satisfies(self, action: str, percent: float | None) -> bool:
         """Whether the store has done what was asked, or has gone past it."""
         if self.verdict == State.LIVE:
-            return action != Action.PAUSE
+            return action not in ("", Action.PAUSE)
         match action:
             case Action.RELEASE:
                 return self.verdict in PARTLY_LIVE or (

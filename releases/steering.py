@@ -12,20 +12,12 @@ from releases.handlers import flow, following, reconciling
 from releases.lifecycle import record, steps
 from releases.models import Release, Submission
 from releases.planning import Source
-from releases.states import PARTLY_LIVE, SENT_BACK, STOPPED, WORKING, Action, Platform, State
+from releases.states import SENT_BACK, STOPPED, WORKING, Action, Platform, State
 
 CAN_RETRY = STOPPED
 CAN_RESUBMIT = STOPPED | SENT_BACK
 CAN_CANCEL = WORKING | STOPPED | SENT_BACK | {State.IN_REVIEW, State.APPROVED}
-CAN_STEER = {
-    Action.RELEASE: frozenset({State.APPROVED}),
-    Action.WIDEN: frozenset({State.ROLLING_OUT}),
-    # Either state, since the store may be ahead of our last reading.
-    Action.PAUSE: PARTLY_LIVE,
-    Action.RESUME: PARTLY_LIVE,
-    Action.COMPLETE: PARTLY_LIVE,
-}
-ONLY_ON = {
+ONLY_ON: dict[str, tuple[Platform, str]] = {
     Action.RELEASE: (Platform.IOS, "Google Play's API cannot publish; use the Play Console."),
     Action.WIDEN: (Platform.ANDROID, "Apple widens a phased release by itself, day by day."),
 }
@@ -49,13 +41,7 @@ def retry(
     parts = [
         planning.plan_text(release.app, Platform(one.platform), one.build_number) for one in chosen
     ]
-    stoppers = [one.stopped_by for one in chosen if one.stopped_by]
-    failed = Job.objects.filter(pk__in=stoppers, state="failed")
-    revivable = set(failed.values_list("pk", flat=True))
-    if all(
-        one.stopped_by in revivable and one.text == part.text
-        for one, part in zip(chosen, parts, strict=True)
-    ):
+    if all(map(_can_resume, chosen, parts)):
         for submission in chosen:
             steps.resume(submission, by=by)
         for flow_id in {one.flow_id for one in chosen if one.flow_id}:
@@ -88,6 +74,7 @@ def resubmit(
         platforms = [Platform(one.platform) for one in chosen]
         return chosen, planning.plan(app, release.version, platforms, build)
 
+    # Planned twice: files are copied before the lock is taken, and the state may change meanwhile.
     with starting.stored_files(app, plan()[1]) as files, transaction.atomic():
         record.lock(app.pk)
         chosen, parts = plan()
@@ -126,7 +113,7 @@ def steer(
             raise NotAllowed(why_not)
         platform = only
     record.lock(release.app_id)
-    chosen = _choose(release, platform, CAN_STEER[action], action)
+    chosen = _choose(release, platform, action.states, action)
     for submission in chosen:
         if action == Action.WIDEN and not (submission.percent or 0) < (percent or 0) <= 100:
             raise NotAllowed(
@@ -140,9 +127,16 @@ def steer(
     return chosen
 
 
+def _can_resume(submission: Submission, part: planning.Part) -> bool:
+    """Whether its flow can go on. New text, or a job that is gone, takes a new flow."""
+    stopper = Job.objects.filter(pk=submission.stopped_by or 0, state="failed")
+    return submission.text == part.text and stopper.exists()
+
+
 def _choose(
     release: Release, platform: Platform | None, states: Collection[State], verb: str
 ) -> list[Submission]:
+    """The release's submissions that are in these states. Raises NotAllowed if none is."""
     # Not `.all()`, which would hand back rows that were prefetched before the lock was taken.
     candidates = list(release.submissions.filter(**({"platform": platform} if platform else {})))
     if chosen := [one for one in candidates if one.state in states]:

@@ -1,3 +1,5 @@
+"""The apps' settings, and the action that starts a release of them."""
+
 from typing import Any
 
 from django import forms
@@ -72,12 +74,6 @@ class AppAdmin(ui.PageMixin):
             },
         ),
     ]
-
-    def get_readonly_fields(self, request: HttpRequest, obj: App | None = None) -> list[str]:
-        """An open release would otherwise go on against another app in the store."""
-        if obj is None or not obj.releases.open().exists():
-            return []
-        return [name for name in ("bundle_id", "package_name") if getattr(obj, name)]
 
     def has_steer_permission(self, request: HttpRequest) -> bool:
         return may_steer(request)

@@ -1,3 +1,5 @@
+"""The list of releases, a release's page, and the forms behind its buttons."""
+
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -24,10 +26,11 @@ LOG_LINES_SHOWN = 200
 
 @dataclass(frozen=True)
 class Button:
+    """One thing that a person can ask for, and the states in which it is offered."""
+
     label: str
     about: str
     states: Collection[State]
-    only_on: Platform | None = None
 
 
 BUTTONS = {
@@ -35,13 +38,11 @@ BUTTONS = {
     "resubmit": Button(
         "Resubmit", "Sends it to review again, with the text as it is now.", steering.CAN_RESUBMIT
     ),
-    "release": Button("Release", "Publishes the version.", [State.APPROVED], Platform.IOS),
-    "widen": Button("Widen", "This cannot be undone.", [State.ROLLING_OUT], Platform.ANDROID),
+    "release": Button("Release", "Publishes the version.", Action.RELEASE.states),
+    "widen": Button("Widen", "This cannot be undone.", Action.WIDEN.states),
     "pause": Button("Pause", "Those who have the version keep it.", [State.ROLLING_OUT]),
     "resume": Button("Resume", "The rollout goes on where it stopped.", [State.PAUSED]),
-    "complete": Button(
-        "Complete", "Everyone gets the version.", steering.CAN_STEER[Action.COMPLETE]
-    ),
+    "complete": Button("Complete", "Everyone gets the version.", Action.COMPLETE.states),
     "read": Button("Read the store", "Asks the store for its state now.", FOLLOWED),
     "cancel": Button(
         "Cancel release",
@@ -144,7 +145,7 @@ def _buttons(submission: Submission) -> dict[str, Button]:
         verb: button
         for verb, button in BUTTONS.items()
         if submission.state in button.states
-        and button.only_on in (None, submission.platform)
+        and (verb not in steering.ONLY_ON or steering.ONLY_ON[verb][0] == submission.platform)
         and (verb != "read" or submission.store_builds)
     }
 

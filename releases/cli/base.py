@@ -14,6 +14,8 @@ from releases.states import STOPPED
 
 
 class ReleasesCommand(jobs.cli.Command):
+    """How the sub-commands wait, report and choose their exit status."""
+
     def conclude(
         self, options: argparse.Namespace, releases: Sequence[Release], refused: Mapping[str, str]
     ) -> None:

@@ -7,6 +7,7 @@ from django.db.models import Q
 
 import jobs
 from jobs.cli import printable
+from jobs.models import Job
 from releases.cli import display
 from releases.handlers import reconciling
 from releases.handlers.stage import own_jobs
@@ -33,7 +34,7 @@ class Progress:
         ids = list(self._submissions.values_list("pk", flat=True))
         flows = self._submissions.values("flow_id")
         theirs = Q(flow_id__in=flows) | Q(arguments__submission_id__in=ids)
-        unfinished = own_jobs().filter(theirs, state__in=["pending", "unconfirmed", "waiting"])
+        unfinished = own_jobs().filter(theirs) & Job.objects.unfinished()
         while open_jobs := set(unfinished.values_list("queue", "state").distinct()):
             self.tick()
             queues = {queue for queue, state in open_jobs if state != "waiting"}
@@ -48,6 +49,7 @@ class Progress:
         self.tick()
 
     def tick(self) -> None:
+        """Say whatever is new."""
         if not self._is_detailed:
             self._once("tally", display.tally(self._releases.values_list("state", flat=True)))
             return

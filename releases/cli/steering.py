@@ -80,6 +80,7 @@ class Steering(ReleasesCommand):
 
 
 def _first_that_allows(app: App, version: str | None, act: Callable[[Release], object]) -> Release:
+    """Act on one open release of the app: the newest whose state allows it."""
     refusals = []
     for release in app.releases.open().order_by("-pk"):
         if version is None or same_version(release.version, version):

@@ -39,6 +39,7 @@ def write_text(submission: Submission) -> str:
 
 @stage(APP_STORE, timeout=timedelta(hours=3))
 def upload_ios(submission_id: int) -> str | jobs.NothingToDo:
+    """Runs again after each wait, until Apple has processed the build."""
     with (
         working_on(submission_id) as submission,
         contextlib.closing(Artifact.of(submission)) as artifact,
@@ -57,6 +58,7 @@ def upload_ios(submission_id: int) -> str | jobs.NothingToDo:
 
 @stage(APP_STORE, max_attempts=8)
 def submit_ios(submission_id: int) -> str | jobs.NothingToDo:
+    """Done only once `apple_has_it`. Otherwise the next attempt sends the same draft again."""
     with working_on(submission_id) as submission:
         # Going on past a rejection or withdrawal of what we sent would undo someone's decision.
         if submission.sent_at and readings.confirm(submission, read(submission)):
@@ -87,5 +89,6 @@ def apple_has_it(submission_id: int) -> bool:
 
 
 def read(submission: Submission) -> Reading:
+    """What Apple says of this submission now."""
     store = connect.apple(submission.app)
     return review.read(store, submission.release.version, submission.store_submission_id)

@@ -31,6 +31,7 @@ STAGES = {Platform.IOS.value: build_ios, Platform.ANDROID.value: build_android}
 
 
 def command_of(app: App, platform: Platform) -> conf.Build:
+    """The row holds only a name. The command comes from settings."""
     name = app.ios_build if platform == Platform.IOS else app.android_build
     if build := conf.current().builds.get(name):
         return build

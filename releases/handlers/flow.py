@@ -44,6 +44,7 @@ def stranded(release: Release, leaving: Sequence[Submission]) -> list[Submission
 
 
 def resend(submission: Submission) -> None:
+    """Submit again what Apple had confirmed and then dropped. Nothing is built or uploaded."""
     with record.changing(submission) as latest:
         if latest.state == State.IN_REVIEW:
             steps.resend(latest)
@@ -54,7 +55,6 @@ def resend(submission: Submission) -> None:
 def cancel_unused(release: Release) -> None:
     """Stop the release's flows that no submission is working in any more."""
     in_use = set(release.submissions.filter(state__in=WORKING).values_list("flow_id", flat=True))
-    # Not the whole flow, which the host's ON_CHANGE jobs have joined.
     jobs.cancel(own_jobs().filter(flow_id__in=set(release.flow_ids) - in_use), by="releases")
 
 
@@ -76,6 +76,7 @@ def sync_metadata(release_id: int) -> str | jobs.NothingToDo:
 
 @stage(GENERAL)
 def promote(release_id: int) -> str | jobs.NothingToDo:
+    """Enqueue each platform's submit, in the transaction that marks it as submitting."""
     promoted = []
     for submission_id in _members(release_id):
         with contextlib.suppress(Obsolete), record.changing(load_own(submission_id)) as latest:

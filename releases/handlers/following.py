@@ -13,7 +13,7 @@ from releases.handlers import app_store, flow, google_play
 from releases.handlers.stage import APP_STORE, GOOGLE_PLAY, load, patiently, stage
 from releases.lifecycle import readings, record
 from releases.models import Submission
-from releases.states import FOLLOWED, PARTLY_LIVE, Action, Reading, State
+from releases.states import FOLLOWED, Action, Reading, State
 from releases.stores import connect
 from releases.stores.apple import review, rollout
 from releases.stores.play import publish
@@ -57,6 +57,7 @@ def store_has_done_it(submission_id: int) -> bool:
 
 
 def _follow(submission_id: int) -> str | jobs.NothingToDo:
+    """Read the store once. A store that cannot be read changes no state, and is reported."""
     submission, job = load(submission_id), jobs.current()
     if submission.state not in FOLLOWED:
         return jobs.NothingToDo(f"It is {submission.state}.")
@@ -101,7 +102,7 @@ def _steering(submission_id: int) -> Iterator[tuple[Submission, Action]]:
         raise Obsolete("The store has already done it.")
     action = Action(submission.wanted_action)
     try:
-        if submission.state not in ({State.APPROVED} if action == Action.RELEASE else PARTLY_LIVE):
+        if submission.state not in action.states:
             raise NeedsPerson(f"It is now {submission.state}.")
         with patiently(submission):
             yield submission, action

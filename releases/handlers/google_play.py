@@ -22,6 +22,7 @@ EDITS_PER_ATTEMPT = 3
 
 @stage(GOOGLE_PLAY, timeout=timedelta(hours=3))
 def submit_android(submission_id: int) -> str:
+    """Done only once `google_has_it`. The edit is a step, so a later run goes on in it."""
     with (
         working_on(submission_id) as submission,
         contextlib.closing(Artifact.of(submission)) as artifact,
@@ -106,6 +107,7 @@ def _fill_and_commit(edit: Edit, submission: Submission, artifact: Artifact) -> 
 
 
 def _commit(edit: Edit, submission: Submission) -> None:
+    """Leaves `sent_at` set unless Google surely did not take it."""
     sent_before = submission.sent_at
     steps.mark_sent(submission)
     try:

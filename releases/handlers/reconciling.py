@@ -25,6 +25,7 @@ READ_AGAIN_AFTER = timedelta(hours=1)
 
 @jobs.handler(name="releases.reconcile", queue=GENERAL, max_attempts=1)
 def reconcile() -> str | jobs.NothingToDo:
+    """It calls no store itself: each read is a job on that store's queue."""
     for rehearsal in Rehearsal.objects.filter(expires_at__lte=timezone.now()):
         remove_rehearsal(rehearsal)
     stopped = notice_broken_jobs(Submission.objects.all())
@@ -95,6 +96,7 @@ def remove_rehearsal(rehearsal: Rehearsal) -> None:
 
 
 def _stop_if_broken(submission: Submission) -> bool:
+    """Look again under the lock. One that waits for a sibling which has stopped is not broken."""
     try:
         with record.changing(submission) as latest:
             if latest.state not in WORKING:
@@ -125,6 +127,7 @@ def _blame(submission: Submission, members: Iterable[Job], has_stopped_sibling: 
 
 
 def _explain(submission: Submission, job: Job) -> tuple[State, str]:
+    """A submit that was never confirmed may have arrived, so it is not called a failure."""
     how = jobs.explain(job)
     if submission.sent_at:
         return State.NEEDS_PERSON, (

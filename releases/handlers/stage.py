@@ -67,6 +67,8 @@ class Stage:
         )(unless_obsolete)
 
     def verify(self, *, every: timedelta, within: timedelta) -> Callable[[Check], Check]:
+        """As a handler's `verify`, for both registrations."""
+
         def register(check: Check) -> Check:
             def unless_obsolete(submission_id: int) -> bool:
                 try:
@@ -87,6 +89,7 @@ class Stage:
     def enqueue(
         self, app: App, row_id: int, *, key: str | None = None, after: Sequence[Job | int] = ()
     ) -> Job:
+        """The app decides between real and rehearsed, and the group on a store's queue."""
         group = {APP_STORE: app.bundle_id, GOOGLE_PLAY: app.package_name}.get(self.queue)
         if app.rehearsal_id:
             group = f"{app.rehearsal_id} {app.slug} {self.queue}"
@@ -99,10 +102,12 @@ def stage(queue: str, **options: Any) -> Callable[[Work], Stage]:
 
 
 def own_jobs() -> QuerySet[Job]:
+    """Without the host's ON_CHANGE jobs, which join our flows."""
     return Job.objects.filter(queue__in=[*REAL_QUEUES, REHEARSAL])
 
 
 def load(submission_id: int) -> Submission:
+    """Raises Obsolete if nothing is left to work on."""
     submission = Submission.objects.with_app().filter(pk=submission_id).first()
     if submission is None:
         raise Obsolete("The release was deleted.")
@@ -120,7 +125,7 @@ def load_own(submission_id: int) -> Submission:
     if submission.flow_id != job.flow_id or submission.state not in WORKING | STOPPED:
         raise Obsolete(f"{submission} has moved on.")
     if submission.stopped_by == job.id:
-        steps.resume(submission)
+        steps.resume(submission)  # Someone retried the job itself, from the engine's admin.
     return submission
 
 

@@ -68,12 +68,9 @@ def _accept(submission: Submission, reading: Reading) -> None:
         _adopt_build(submission, reading)
     submission.confirmed_at, submission.percent = timezone.now(), reading.percent
     submission.stopped_by = None
-    if submission.wanted_action and reading.satisfies(
-        submission.wanted_action, submission.wanted_percent
-    ):
+    if is_done := reading.satisfies(submission.wanted_action, submission.wanted_percent):
         tell(submission, f"{submission.store} confirmed the request to {submission.wanted_action}.")
-        submission.wanted_action, submission.wanted_error = "", ""
-    if reading.verdict in CLOSED:
+    if is_done or reading.verdict in CLOSED:
         submission.wanted_action, submission.wanted_error = "", ""
     message = f"{submission.store} says {reading.store_state}."
     move(submission, reading.verdict, message, attention=reading.attention)

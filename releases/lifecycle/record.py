@@ -84,6 +84,7 @@ def move(
 
 
 def schedule_read(submission: Submission) -> None:
+    """Set when the reconciler reads it next, sooner while a doubt or a withdrawal is open."""
     settings = conf.current()
     seconds = settings.apple_read_every if submission.is_ios else settings.play_read_every
     wait = timedelta(seconds=seconds)

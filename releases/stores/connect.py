@@ -18,6 +18,7 @@ _play_client = functools.lru_cache(maxsize=256)(PlayClient)
 
 
 def apple(app: App) -> AppleApp:
+    """Raises BadInput if the key is missing or malformed."""
     settings = conf.current()
     if not app.asc_key_id:
         raise BadInput("asc_key_id is empty. Give the ID of the App Store Connect key.")
@@ -31,6 +32,7 @@ def apple(app: App) -> AppleApp:
 
 
 def play(app: App) -> PlayApp:
+    """Raises BadInput if the key is missing or malformed."""
     settings = conf.current()
     endpoint = _endpoint(app, settings.play_url, settings.play_rate)
     token_url = f"{endpoint.url}/token" if app.rehearsal_id else settings.play_token_url

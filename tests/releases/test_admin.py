@@ -108,3 +108,15 @@ def test_saving_an_old_page_does_not_lower_the_build_number(world, admin_client,
 
     acme.app.refresh_from_db()
     assert (reply.status_code, acme.app.last_build_number) == (302, saved)
+
+
+def test_an_open_release_cannot_be_pointed_at_another_app(world, admin_client):
+    acme = world.brand()
+    acme.start()
+    page = f"{APPS}{acme.app.pk}/change/"
+    fields = admin_client.get(page).context["adminform"].form.initial
+
+    reply = admin_client.post(page, fields | {"bundle_id": "example.other"})
+
+    assert "It cannot change while 1.7.5 is open" in reply.text
+    assert App.objects.get().bundle_id == "example.acme"

@@ -149,7 +149,7 @@ def test_no_row_or_page_holds_an_address_that_takes_uploads(world, admin_client,
 
     (upload_id,) = {sent.query["upload_id"] for sent in world.requests("PUT", "/upload/")}
     rows = [list(one._base_manager.values()) for one in apps.get_models() if one._meta.managed]
-    page = admin_client.get(f"/admin/jobs/job/{acme.job('submit_android').pk}/change/").text
+    page = admin_client.get(f"/admin/jobs/job/{acme.job('submit_android').pk}/").text
     assert "upload to" in page
     for secret in (upload_id, "signature=sample"):
         assert secret not in f"{rows} {page}"

@@ -23,6 +23,8 @@ Params = dict[str, str]
 
 @dataclass(frozen=True, slots=True)
 class Resource:
+    """One object of a reply. `resource["name"]` is an attribute, or None."""
+
     data: dict[str, Any]
     included: dict[tuple[str, str], dict[str, Any]]
 
@@ -118,6 +120,8 @@ class AppleClient:
 
 @dataclass(frozen=True, slots=True)
 class AppleApp:
+    """One app, as one key sees it."""
+
     api: AppleClient
     bundle_id: str
 

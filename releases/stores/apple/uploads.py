@@ -65,6 +65,7 @@ def declare_encryption(store: AppleApp, build: Resource, is_non_exempt: bool | N
 
 
 def _find(store: AppleApp, artifact: Artifact, version: str, build_number: str) -> Resource | None:
+    """The upload under these numbers that has come furthest."""
     wanted = {"filter[cfBundleVersion]": build_number, "filter[platform]": "IOS"}
     records = [
         record
@@ -149,6 +150,7 @@ def _send_part(endpoint: Endpoint, part: dict[str, Any], artifact: Artifact) -> 
 
 
 def _is_processed(build: Resource) -> bool:
+    """Raises BadInput for a build that can never go to review."""
     if build["processingState"] in ("FAILED", "INVALID"):
         raise BadInput(
             f"Apple found build {build['version']} {build['processingState']}. {NEW_BUILD}"

@@ -85,6 +85,8 @@ class PlayClient:
 
 @dataclass(frozen=True, slots=True)
 class PlayApp:
+    """One app, as one service account sees it."""
+
     api: PlayClient
     package_name: str
 

@@ -35,6 +35,7 @@ def write(edit: Edit, track: str, changes: Mapping[str, Any]) -> None:
 
 
 def steer(store: PlayApp, track: str, code: str, action: Action, percent: float | None) -> None:
+    """Change a rollout in an edit of its own. Nothing is committed if it is already so."""
     edit = Edit.open(store)
     held = edit.release(track, code)
     if held is None:

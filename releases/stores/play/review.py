@@ -88,6 +88,7 @@ def read(store: PlayApp, track: str, version: str, our_codes: Collection[str]) -
 
 
 def read_rollout(store: PlayApp, track: str, published: Reading) -> Reading:
+    """This opens an edit, and so ends any other of this app."""
     with edits.looking(store) as edit:
         release: dict[str, Any] = edit.release(track, published.build_number) or {}
     if not release:  # A later release has its place, though that may still be in review.
