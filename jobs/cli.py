@@ -1,8 +1,10 @@
 """What Waybill's management commands share: sub-commands, `--json` and tables."""
 
 import argparse
+import getpass
 import json
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -79,6 +81,13 @@ class Command(BaseCommand):
             if not isinstance(error.__cause__, UndefinedTable):
                 raise
             raise CommandError("The database lacks a table. Run `migrate` first.") from error
+
+
+def operator() -> str:
+    """Who is running the command, for the record."""
+    with suppress(KeyError, OSError):  # A container's user may have no name.
+        return f"{getpass.getuser()} (command line)"
+    return "command line"
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

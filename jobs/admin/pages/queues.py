@@ -40,7 +40,7 @@ class Row:
             return "no worker", "bad" if queue.due or queue.running else "idle"
         if queue.running:
             return "working", "busy"
-        return ("waiting", "idle") if queue.due else ("idle", "good")
+        return ("jobs due", "idle") if queue.due else ("idle", "good")
 
 
 def rows(statuses: list[QueueStatus]) -> list[Row]:

@@ -1,6 +1,5 @@
 """`manage.py jobs`: run workers, enqueue, look and act."""
 
-import getpass
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from contextlib import suppress
 from dataclasses import asdict
@@ -178,7 +177,4 @@ def _limit(text: str) -> Any:
 
 
 def _who(options: Namespace) -> dict[str, str]:
-    by = "command line"
-    with suppress(KeyError, OSError):  # A container's user may have no name.
-        by = f"{getpass.getuser()} ({by})"
-    return {"by": by, "reason": options.reason}
+    return {"by": cli.operator(), "reason": options.reason}
