@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.db import transaction
+import orjson
+from django.db import connection, transaction
 from django.db.models import QuerySet
-from django.db.models.functions import Now
 
 import jobs
-from webhooks import listeners, queues
+from webhooks import listeners, queues, rows
 from webhooks.apple import notifications as apple
 from webhooks.apple import revocation
 from webhooks.errors import Rejected
@@ -17,6 +17,12 @@ from webhooks.google import sync as google
 from webhooks.ledger.projection import Cause, Snapshot, project
 from webhooks.models import Kind, Notification, Origin, Source
 from webhooks.models.notifications import job_key
+
+# Two runs of one job can overlap. This locks the row, so only one of them tells each handler.
+_MARK_PROCESSED = """
+    UPDATE webhooks_notification SET processed_at = coalesce(processed_at, statement_timestamp())
+    WHERE id = %s RETURNING handled_by
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,10 +44,10 @@ class Replayed:
 )
 def process_notification(original_transaction_id: str, notification_uuid: UUID) -> int:
     """Project a notification and tell its subscribers. Returns the number of changes."""
-    notification = Notification.objects.select_related("source").get(
-        original_transaction_id=original_transaction_id, notification_uuid=notification_uuid
-    )
-    source = notification.source
+    pair = "original_transaction_id = %s AND notification_uuid = %s"
+    [notification] = rows.select(Notification, pair, original_transaction_id, notification_uuid)
+    [source] = rows.select(Source, "id = %s", notification.source_id)
+    notification.source = source
     origin = Origin.REPLAY if notification.processed_at else Origin(notification.origin)
     cause = Cause(origin, notify=notification.notify, notification_id=notification.pk)
     snapshots = _ask_apple(notification) if source.kind == Kind.APPLE else []
@@ -53,6 +59,7 @@ def process_notification(original_transaction_id: str, notification_uuid: UUID) 
 
 
 def enqueue(source: Source, original_transaction_id: str, notification_uuid: UUID) -> None:
+    """Give a stored notification its job, unless it has an unfinished one."""
     once = process_notification.using(key=job_key(original_transaction_id, notification_uuid))
     if source.kind == Kind.GOOGLE:  # It calls the store, ahead of that app's imports and rechecks.
         once = once.using(queue=queues.STORES, group=queues.group(source), priority=10)
@@ -86,11 +93,13 @@ def _ask_google(notification: Notification, cause: Cause) -> int:
 
 
 def _mark_processed(notification: Notification) -> None:
-    row = Notification.objects.filter(pk=notification.pk)
-    if notification.notify and (handlers := listeners.for_event(notification)):
-        # Two runs of this job can overlap. The lock lets only one tell each handler.
-        told = row.select_for_update().values_list("handled_by", flat=True).get()
-        for name in handlers.keys() - told:
+    """Also enqueues each subscribed handler that has not had this event."""
+    with connection.cursor() as cursor:
+        cursor.execute(_MARK_PROCESSED, [notification.pk])
+        [(handled_by,)] = cursor.fetchall()
+    told = set(orjson.loads(handled_by))
+    handlers = listeners.for_event(notification) if notification.notify else {}
+    if untold := handlers.keys() - told:
+        for name in untold:
             handlers[name].enqueue(notification_id=notification.pk)
-        row.update(handled_by=sorted({*told, *handlers}))
-    row.filter(processed_at=None).update(processed_at=Now())
+        Notification.objects.filter(pk=notification.pk).update(handled_by=sorted(told | untold))

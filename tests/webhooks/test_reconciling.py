@@ -2,6 +2,7 @@ import time
 
 import pytest
 from django.db import transaction
+from django.db.models import F
 from django.utils import timezone
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -15,7 +16,7 @@ from webhooks import queues
 from webhooks.apple.api import AppStore
 from webhooks.conf import STAND_IN_VARIABLE
 from webhooks.models import Change, Cursor, Notification, Rejection, Source, Transaction
-from webhooks.reconciling import rounds
+from webhooks.reconciling import rechecks, rounds
 from webhooks.testing import StandIn, random_history
 from webhooks.testing.authority import Authority
 
@@ -188,16 +189,62 @@ def test_a_failed_lookup_never_removes_access(request, settle, store, status):
 
 
 def test_one_subscription_that_always_fails_does_not_hold_up_the_rest(stand_in, apple, settle):
-    purchases = [apple.subscribe(days_ago=30.5) for _ in range(8)]
-    settle()
-    for purchase in purchases:
-        purchase.charge("monthly", 30, apple.world.clock())
+    purchases = renewed_unseen(apple, settle, 8)
     apple.fail(404, path=purchases[0].id, body={"errorCode": 4040006})
 
     reconcile()
 
     assert [row_of(each).is_entitled for each in purchases] == [False] + [True] * 7
     assert row_of(purchases[0]).check_error == "Apple answered 404"
+
+
+def renewed_unseen(apple, settle, count):
+    purchases = [apple.subscribe(days_ago=30.5) for _ in range(count)]
+    settle()
+    for purchase in purchases:
+        purchase.charge("monthly", 30, apple.world.clock())
+    return purchases
+
+
+@pytest.fixture
+def one_lane(monkeypatch):
+    monkeypatch.setattr(rechecks, "LANES", 1)
+    monkeypatch.setattr(rechecks, "_LANE", F("pk") % 1)
+
+
+def test_many_that_always_fail_do_not_starve_those_behind_them(apple, settle, one_lane):
+    *failing, last = renewed_unseen(apple, settle, 7)
+    for purchase in failing:
+        apple.fail(500, path=purchase.id)
+
+    reconcile()
+
+    assert row_of(last).is_entitled
+    assert "6 not rechecked" in Job.objects.get(state="failed").error
+
+
+def test_an_outage_costs_a_few_calls_and_not_one_for_each_subscription(apple, settle, one_lane):
+    renewed_unseen(apple, settle, 12)
+    apple.fail(503, path="/subscriptions/")
+
+    rounds.reconcile([apple.source])
+    run_jobs(skip_delays=False)
+
+    assert calls(apple, "/subscriptions/") == rechecks.OUTAGE
+
+
+def test_each_turn_of_a_recheck_goes_on_where_the_last_stopped(
+    stand_in, apple, settle, one_lane, monkeypatch
+):
+    monkeypatch.setattr(queues, "TURN_SECONDS", 0)
+    purchases = renewed_unseen(apple, settle, 5)
+    apple.fail(500, times=1, path=purchases[0].id)
+
+    reconcile()
+
+    asked = [call.rpartition("/")[2] for call in apple.calls if "/subscriptions/" in call]
+    assert asked == [each.id for each in (*purchases, purchases[0])]
+    assert stand_in.differences() == []
 
 
 def test_bad_credentials_leave_one_failed_job_however_many_rounds_pass(apple):

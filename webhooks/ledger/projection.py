@@ -38,11 +38,14 @@ class Outcome:
 
 
 def project(source: Source, snapshots: Sequence[Snapshot], cause: Cause) -> Outcome:
-    """Write the rows, their changes and the host's jobs in one transaction."""
+    """Write the rows, their changes and the host's jobs in one transaction.
+
+    It sets no savepoint, so a caller that catches what a snapshot raises needs its own `atomic`.
+    """
     if not snapshots:
         return Outcome()
     keys = list(dict.fromkeys(map(_key, snapshots)))
-    with transaction.atomic():
+    with transaction.atomic(savepoint=False):
         records = storage.lock_and_load(source, keys)
         before = {key: differences.Facts.of(record) for key, record in records.items()}
         for snapshot in snapshots:

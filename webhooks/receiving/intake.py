@@ -9,13 +9,10 @@ from uuid import UUID
 import psycopg
 from django.db import connection, transaction
 
-from webhooks import forwarding, processing
+from webhooks import forwarding, processing, rows
 from webhooks.errors import Rejected
 from webhooks.models import Origin, Source
 from webhooks.receiving.delivery import Delivery
-
-_COLUMNS = [field.attname for field in Source._meta.concrete_fields]
-_FIND_SOURCE = f"SELECT {', '.join(_COLUMNS)} FROM webhooks_source WHERE slug = %s AND is_active"
 
 _INSERT = """
     INSERT INTO webhooks_notification AS stored (
@@ -39,10 +36,7 @@ _COUNT_REJECTION = """
 
 
 def find_source(slug: str) -> Source | None:
-    with connection.cursor() as cursor:
-        cursor.execute(_FIND_SOURCE, [slug])
-        row = cursor.fetchone()
-    return Source.from_db(connection.alias, _COLUMNS, row) if row else None
+    return next(iter(rows.select(Source, "slug = %s AND is_active", slug)), None)
 
 
 @transaction.atomic

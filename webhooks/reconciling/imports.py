@@ -81,7 +81,9 @@ def import_batch(item_ids: list[int], notify: bool) -> None:
 def _import(item: ImportItem, cause: Cause) -> None:
     source, owner = item.source, Owner(item.customer_id) if item.customer_id else None
     if source.kind == Kind.APPLE:
-        outcome = project(source, list(_apple_snapshots(item, owner)), cause)
+        snapshots = list(_apple_snapshots(item, owner))
+        with transaction.atomic():
+            outcome = project(source, snapshots, cause)
     else:
         outcome = google.refresh(source, Hint(item.identifier), cause, owner=owner)
     if not outcome.subscriptions:

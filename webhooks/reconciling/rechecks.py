@@ -1,7 +1,6 @@
-"""Asks the store about subscriptions that are near expiry or in billing retry."""
+"""The jobs that recheck subscriptions that are near expiry or in billing retry."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from datetime import datetime
 
 from django.db.models import F, QuerySet
@@ -10,110 +9,89 @@ from django.utils import timezone
 import jobs
 from jobs.http import Unavailable
 from webhooks import queues
-from webhooks.apple import lookups
-from webhooks.apple.api import AppStore
-from webhooks.google import sync as google
-from webhooks.google.push import Hint
-from webhooks.ledger.projection import Cause, Snapshot, project
-from webhooks.ledger.record import Record
-from webhooks.models import Kind, Origin, ProductType, Source, Subscription
-from webhooks.stores import Refusal, StoreTrouble
+from webhooks.models import Kind, Source, Subscription
+from webhooks.reconciling import asking
+from webhooks.stores import StoreTrouble
 
 LANES = 4  # Jobs side by side for one app: enough to fill the stores' 50 calls a second.
 BATCH = 50
-MAX_TROUBLES = 5  # In one attempt. Fewer may be about those subscriptions; more is an outage.
+OUTAGE = 5  # This many new failures in a row are not about those subscriptions.
 _LANE = F("pk") % LANES
-_CAUSE = Cause(Origin.RECHECK)
-
-
-@dataclass(frozen=True, slots=True)
-class _Checked:
-    """Apple answered. If the answer left this subscription out, that is not its end."""
-
-    environment: str
-    original_transaction_id: str
-
-    def merge_into(self, record: Record) -> None:
-        record.subscription.checked_at, record.subscription.check_error = timezone.now(), ""
 
 
 def start(source: Source, environment: str, *, everything: bool = False) -> None:
+    """Enqueue a job for each lane that has something to recheck."""
     now = timezone.now()
     waiting = _waiting(source, environment, now, everything)
-    for lane in waiting.annotate(lane=_LANE).values_list("lane", flat=True).distinct():
+    for lane in waiting.values_list(_LANE, flat=True).distinct():
         queues.start(recheck, source, environment, lane, everything, started_at=now)
 
 
 @jobs.handler(name="webhooks.recheck", queue=queues.STORES, keep_key=0, max_attempts=5)
 def recheck(
     source_id: int, environment: str, lane: int, everything: bool, started_at: datetime
-) -> None:
-    """Recheck what has not been since `started_at`. A failed lookup leaves its row as it was."""
+) -> jobs.NothingToDo | None:
+    """Recheck the lane's subscriptions that have not been since `started_at`.
+
+    A failed lookup holds up no other. It fails the attempt once the rest are done, and the next
+    attempt takes only what is left.
+    """
     source = Source.objects.reconcilable().filter(pk=source_id).first()
     if source is None:
-        return
+        return queues.NOT_RECONCILABLE
     waiting = _waiting(source, environment, started_at, everything)
-    waiting = waiting.annotate(lane=_LANE).filter(lane=lane)
-    rows = waiting.order_by("pk").values_list("pk", "original_transaction_id", "product_type")
-    troubles: list[Exception] = []
-    position, turn = 0, queues.Turn()
-    while page := list(rows.filter(pk__gt=position)[: 100 * BATCH]):
-        for first in range(0, len(page), BATCH):
-            _recheck_batch(source, environment, page[first : first + BATCH], troubles)
-            if not troubles:  # Those would be met again in every turn, without spending an attempt.
-                turn.end_if_over()
-        position = page[-1][0]
-    if troubles:
-        raise troubles[-1]
+    _pass_over(source, waiting, lane)
+    failed = waiting.alias(lane=_LANE).filter(lane=lane).exclude(check_error="")
+    if one := failed.first():
+        raise StoreTrouble(f"{failed.count()} not rechecked, such as {one}: {one.check_error}")
+    return None
 
 
 @jobs.handler(name="webhooks.confirm_claim", queue=queues.STORES, priority=5)
 def confirm_claim(subscription_id: int) -> None:
     """An app can present a transaction that Apple signed before refunding it."""
     row = Subscription.objects.select_related("source").get(pk=subscription_id)
-    troubles: list[Exception] = []
-    batch = [(row.pk, row.original_transaction_id, row.product_type)]
-    _recheck_batch(row.source, row.environment, batch, troubles)
-    if troubles:
-        raise troubles[-1]
+    with asking.Asker(row.source) as asker:
+        if trouble := asker.ask(row):
+            raise trouble
 
 
 def _waiting(
     source: Source, environment: str, started_at: datetime, everything: bool
 ) -> QuerySet[Subscription]:
     rows = Subscription.objects.filter(source=source).exclude(checked_at__gte=started_at)
-    if source.kind == Kind.APPLE:
+    if source.kind == Kind.APPLE:  # Google's one API serves both environments.
         rows = rows.filter(environment=environment)
-    if not everything:
-        rows = rows.due(started_at)
-    return rows
+    return rows if everything else rows.due(started_at)
 
 
-def _recheck_batch(
-    source: Source,
-    environment: str,
-    batch: Sequence[tuple[int, str, str]],
-    troubles: list[Exception],
-) -> None:
-    snapshots: list[Snapshot] = []
+def _pass_over(source: Source, waiting: QuerySet[Subscription], lane: int) -> None:
+    """Ask about each row once, by id. A step carries the place over to the job's next run."""
+    job, turn, failures = jobs.current(), queues.Turn(), 0
+    last_id = job.step("last id", lambda: 0)
+    job.forget_steps()
     try:
-        for pk, identifier, product_type in batch:
-            try:
-                if source.kind == Kind.APPLE:
-                    renews = product_type == ProductType.SUBSCRIPTION
-                    snapshots += lookups.latest(
-                        AppStore(source, environment), identifier, renews=renews
-                    )
-                    snapshots.append(_Checked(environment, identifier))
-                else:
-                    google.refresh(source, Hint(identifier), _CAUSE)
-            except Refusal as refusal:
-                row = Subscription.objects.filter(pk=pk)
-                row.update(check_error=str(refusal), checked_at=timezone.now())
-            except (StoreTrouble, Unavailable) as trouble:
-                Subscription.objects.filter(pk=pk).update(check_error=str(trouble))
-                troubles.append(trouble)
-                if len(troubles) >= MAX_TROUBLES:
-                    raise
-    finally:  # A rate limit in mid-batch must not waste the answers so far.
-        project(source, snapshots, _CAUSE)
+        for batch in _batches(waiting, lane, last_id):
+            with asking.Asker(source) as asker:
+                for row in batch:
+                    trouble, last_id = asker.ask(row), row.pk
+                    # One that failed before is no sign of an outage.
+                    failures = failures + (not row.check_error) if trouble else 0
+                    if trouble and failures >= OUTAGE:
+                        raise trouble
+                    if not failures:
+                        turn.end_if_over()
+    except (jobs.RetryLater, StoreTrouble, Unavailable):
+        job.step("last id", lambda: last_id)
+        raise
+
+
+def _batches(
+    waiting: QuerySet[Subscription], lane: int, last_id: int
+) -> Iterator[list[Subscription]]:
+    # The lane is picked out here. In SQL, PostgreSQL would expect it to match one row in 200, and
+    # would sort all that are waiting for each page instead of walking the ids.
+    rows = waiting.only(*asking.COLUMNS).order_by("pk")
+    while page := list(rows.filter(pk__gt=last_id)[: LANES * BATCH]):
+        yield [row for row in page if row.pk % LANES == lane]
+        last_id = page[-1].pk
