@@ -8,20 +8,21 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
 
-from django.utils import timezone
-
 import jobs
 from config.servers import Child, free_port
 from jobs.models import Job
 from webhooks import queues
 from webhooks.apple import notifications
+from webhooks.apple.snapshots import snapshot_of
 from webhooks.ledger.projection import Cause, project
 from webhooks.models import Change, Notification, Origin, Source, Subscription
 from webhooks.receiving import intake
 from webhooks.reconciling.rounds import reconcile, reconcile_all
 from webhooks.testing import StandIn
-from webhooks.testing.apple import AppleApp
+from webhooks.testing.app import DAY
+from webhooks.testing.apple import RENEWING, AppleApp, ApplePurchase
 
+from ..growth import FACTOR
 from ..scenario import Bench, scenario
 from ..workers import execute
 
@@ -54,7 +55,7 @@ def endpoint(bench: Bench) -> None:
 @scenario("webhook-projection")
 def projection(bench: Bench) -> None:
     """From stored notifications to subscription, transaction and change rows."""
-    count = bench.size(600, quick=30)
+    count = bench.size(1_500, quick=30)
     with StandIn() as stand_in, jobs.workers([queues.NOTIFICATIONS], processes=2):
         app = stand_in.apple(credentials="")  # So that no scheduled round joins in.
 
@@ -72,31 +73,41 @@ def projection(bench: Bench) -> None:
 
 @scenario("webhook-reconciling")
 def reconciling(bench: Bench) -> None:
-    """One round over BENCH_SUBSCRIPTIONS rows, of which the share BENCH_DUE is past its expiry.
+    """One round in which few are due, as on any day, and two in which all are, as after an outage.
 
-    A monthly plan has about 0.14% near expiry at any time. Each due one is looked up over HTTP,
-    and a fifth of them have a renewal that never arrived.
+    Each due one is looked up over HTTP with no rate limit, and a fifth of them have a renewal that
+    never arrived. BENCH_SUBSCRIPTIONS sets the size of the larger round in which all are due.
     """
-    total = int(os.environ.get("BENCH_SUBSCRIPTIONS", bench.size(100_000)))
-    due = max(round(total * float(os.environ.get("BENCH_DUE", "0.005"))), 5)
+    total, few = bench.size(100_000), bench.size(500)
+    large = int(os.environ.get("BENCH_SUBSCRIPTIONS", bench.size(4_000)))
+    names = {n: f"Reconcile {n:,} subscriptions, all due" for n in (large // FACTOR, large)}
     jobs.pause(handler=reconcile_all.name)
     with StandIn() as stand_in, jobs.workers([queues.NOTIFICATIONS, queues.STORES], processes=2):
-        app = stand_in.apple()
-        add_paid_up(app.source, total - due)
+        everyday, overdue = stand_in.apple("everyday"), stand_in.apple("overdue")
+        add_paid_up(everyday.source, total - few)
+        time_round(overdue, 20)
         for _ in bench.repeats:
-            add_due(stand_in, app, due)
-            execute("ANALYZE")
-            seconds = until_idle(lambda: reconcile([app.source]))
-            expect(Change.objects.repairs().filter(kind="renewed").count(), len(app.purchases[::5]))
-            expect(Subscription.objects.due(timezone.now()).filter(checked_at=None).count(), 0)
-            bench.record(f"Reconcile {total:,} subscriptions, {due:,} due", seconds, unit="s")
-            bench.record("Reconcile due subscriptions", due / seconds, unit="subscriptions/s")
-            Subscription.objects.filter(customer_id="").delete()
+            seconds = time_round(everyday, few)
+            bench.record(f"Reconcile {total:,} subscriptions, {few:,} due", seconds, unit="s")
+            for count, name in names.items():
+                bench.record(name, count / time_round(overdue, count), unit="subscriptions/s")
+    bench.compare(names[large], work=names[large // FACTOR], must=0.6)
 
 
-def purchases(stand_in: StandIn, app: AppleApp, count: int, days_ago: float = 0) -> list[bytes]:
+def time_round(app: AppleApp, due: int) -> float:
+    add_due(app, due)
+    execute("ANALYZE webhooks_subscription, webhooks_transaction")
+    seconds = until_idle(lambda: reconcile([app.source]))
+    expect(Change.objects.repairs().filter(kind="renewed").count(), len(app.purchases[::5]))
+    expect(Subscription.objects.exclude(checked_at=None).count(), due)
+    execute("TRUNCATE webhooks_change, webhooks_transaction")
+    execute("DELETE FROM webhooks_subscription WHERE customer_id = ''")
+    return seconds
+
+
+def purchases(stand_in: StandIn, app: AppleApp, count: int) -> list[bytes]:
     for _ in range(count):
-        app.subscribe(days_ago=days_ago)
+        app.subscribe()
     return [parcel.body for parcel in stand_in.take()]
 
 
@@ -119,16 +130,18 @@ def add_paid_up(source: Source, count: int) -> None:
     )
 
 
-def add_due(stand_in: StandIn, app: AppleApp, count: int) -> None:
+def add_due(app: AppleApp, count: int) -> None:
+    """At the store and in our rows. Nothing is signed, which would take longer than the round."""
     app.purchases.clear()
+    now, found = app.world.clock(), []
+    for _ in range(count):
+        purchase = ApplePurchase(app, RENEWING)
+        purchase.charge("monthly", 30, now - 30 * DAY)
+        found.append(snapshot_of("Production", {**purchase.current}, {**purchase.renewal}, 1, now))
     for first in range(0, count, 500):
-        bodies = purchases(stand_in, app, min(500, count - first), days_ago=30.01)
-        found = [notifications.verify(app.source, body).snapshot for body in bodies]
-        project(app.source, list(filter(None, found)), Cause(Origin.IMPORT))
-        app.history.clear()
+        project(app.source, list(filter(None, found[first : first + 500])), Cause(Origin.IMPORT))
     for purchase in app.purchases[::5]:
-        purchase.renew()
-    stand_in.take()
+        purchase.charge("monthly", 30, now, is_renewal=True)
 
 
 @contextmanager
