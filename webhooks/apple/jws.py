@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from typing import Any
 
 import jwt
-from appstoreserverlibrary.signed_data_verifier import VerificationException, _ChainVerifier
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 from jwt.utils import base64url_decode, base64url_encode
@@ -23,6 +22,8 @@ _ES256 = jwt.get_algorithm_by_name("ES256")
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Chain:
+    """A verified chain. `key` is the leaf's, and the dates are those that all three cover."""
+
     certificates: tuple[str, ...]  # As in the x5c header.
     root: bytes
     is_apples: bool
@@ -79,6 +80,10 @@ def _signature(segment: str) -> bytes:
 
 @functools.lru_cache(maxsize=128)
 def _chain(header: str, root_pem: str, fingerprints: tuple[str, ...]) -> Chain:
+    """The chain in a JWS header, if it leads to `root_pem`, or else to a pinned root."""
+    # Late, because it would add a tenth of a second to the start of every command.
+    from appstoreserverlibrary.signed_data_verifier import VerificationException, _ChainVerifier
+
     certificates = _certificates_in(header)
     try:
         if root_pem:

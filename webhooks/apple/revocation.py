@@ -6,12 +6,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
-from appstoreserverlibrary.signed_data_verifier import (
-    VerificationException,
-    VerificationStatus,
-    _ChainVerifier,
-)
-
 import jobs
 from webhooks.apple.jws import Chain
 from webhooks.stores import StoreTrouble
@@ -38,6 +32,7 @@ def check(chains: Iterable[Chain]) -> None:
 
 
 def _answer_for(chain: Chain) -> _Answer:
+    """One thread asks for the process. The others wait briefly, then let go of their worker."""
     key = chain.certificates[:2]
     if answer := _remembered(key):
         return answer
@@ -56,13 +51,15 @@ def _remembered(key: tuple[str, ...]) -> _Answer | None:
 
 
 def _ask(chain: Chain) -> _Answer:
-    verifier = _ChainVerifier([chain.root])
+    from appstoreserverlibrary import signed_data_verifier as apple  # Late, as in `jws`.
+
+    verifier = apple._ChainVerifier([chain.root])
     try:
         verifier.verify_chain(list(chain.certificates), True, int(chain.valid_from.timestamp()))
     except Exception as error:  # The library lets its parsers' own errors through.
         is_down = (
-            isinstance(error, VerificationException)
-            and error.status == VerificationStatus.RETRYABLE_VERIFICATION_FAILURE
+            isinstance(error, apple.VerificationException)
+            and error.status == apple.VerificationStatus.RETRYABLE_VERIFICATION_FAILURE
         )
         return _Answer(time.monotonic() + DOUBT_FOR, _responder_is_down if is_down else _not_good)
     return _Answer(time.monotonic() + TRUST_FOR)
