@@ -9,6 +9,7 @@ from jobs.testing import run_jobs
 from jobs.testing.server import serve
 from tests.support import manage
 from tests.webhooks.conftest import command, command_text
+from webhooks.commands.watch import Watch
 from webhooks.conf import check_settings
 from webhooks.models import Source, Subscription
 from webhooks.testing import random_history
@@ -146,6 +147,16 @@ def test_replay_rebuilds_lost_rows(stand_in, apple, settle):
     run_jobs()
 
     assert stand_in.differences() == []
+
+
+def test_waiting_for_a_round_reports_the_lookups_that_the_store_refused(apple, settle, monkeypatch):
+    monkeypatch.setattr(Watch, "wait", lambda *_: run_jobs())
+    purchase = apple.subscribe(days_ago=31)
+    settle()
+    apple.fail(404, path=purchase.id)
+
+    with pytest.raises(CommandError, match="Problems: 1"):
+        command("reconcile", "--wait")
 
 
 def test_a_mistyped_setting_is_reported(settings):

@@ -65,6 +65,20 @@ def test_an_interrupted_import_goes_on_where_it_stopped(stand_in, apple, file, c
     assert kinds(changes) == ["purchased"] * 6
 
 
+def test_an_id_that_always_fails_does_not_hold_up_the_rest_of_an_import(apple, file):
+    first, second = apple.subscribe(), apple.subscribe()
+    apple.fail(500, path=first.id)
+
+    command("import-subscribers", "apple", file(first.id, second.id))
+    run_jobs()
+
+    assert list(ImportItem.objects.order_by("pk").values_list("state", "error")) == [
+        ("waiting", "Apple answered 500"),
+        ("imported", ""),
+    ]
+    assert Job.objects.get().state == "failed"
+
+
 @pytest.mark.parametrize(
     ("lines", "cause"),
     [

@@ -1,3 +1,5 @@
+"""Reading the commands' arguments, and writing their times."""
+
 import argparse
 import difflib
 from datetime import datetime

@@ -1,6 +1,8 @@
+"""Commands that enqueue reads of a store, and can wait for them."""
+
 import argparse
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from django.core.management import CommandError
 
@@ -10,9 +12,11 @@ from jobs.manifest import ManifestError
 from webhooks import queues
 from webhooks.commands.arguments import find_reconcilable, moment
 from webhooks.commands.watch import Watch
-from webhooks.models import ImportItem, Origin, Source
+from webhooks.models import Origin, Source
 from webhooks.models.choices import REPAIRS
 from webhooks.reconciling import backfills, imports, rounds
+
+Document = Mapping[str, object]
 
 _WAIT_HELP = "Wait for the jobs and report what they did. Starts workers if none is running."
 
@@ -44,13 +48,17 @@ class ReconcilingCommands(cli.Command):
             raise CommandError("No source has credentials, so there is no store to ask.")
         watch = Watch(sources, REPAIRS)
         rounds.reconcile(sources, everything=options.everything)
-        self._finish(options, watch, {"sources": [source.slug for source in sources]})
+        document = {"sources": [source.slug for source in sources]}
+        if self._wait(options, watch, document):
+            self._conclude(watch, document, watch.refused_rechecks())
 
     def backfill(self, options: argparse.Namespace) -> None:
         source = find_reconcilable(options.slug)
         watch = Watch([source], [Origin.BACKFILL])
         backfills.start(source, options.since, notify=options.notify)
-        self._finish(options, watch, {"sources": [source.slug]})
+        document = {"sources": [source.slug]}
+        if self._wait(options, watch, document):
+            self._conclude(watch, document, {})
 
     def import_subscribers(self, options: argparse.Namespace) -> None:
         source = find_reconcilable(options.slug)
@@ -61,24 +69,25 @@ class ReconcilingCommands(cli.Command):
         watch = Watch([source], [Origin.IMPORT])
         queued = imports.start(source, items, notify=options.notify)
         self.say(f"{len(items)} in the file, {len(items) - queued} imported before.")
-        document: dict[str, Any] = {"listed": len(items), "queued": queued}
+        document = {"listed": len(items), "queued": queued}
+        if self._wait(options, watch, document):
+            refused = imports.refusals(source, items)
+            self._conclude(watch, {**document, "refused": refused}, refused)
+
+    def _wait(self, options: argparse.Namespace, watch: Watch, document: Document) -> bool:
+        """With --wait, True once the jobs have ended. Without, report that they are queued."""
         if options.wait:
             watch.wait(self.say)
-            listed = {item.identifier for item in items}
-            refused = source.imports.filter(state=ImportItem.State.REFUSED)
-            document["refused"] = {i.identifier: i.error for i in refused if i.identifier in listed}
-            watch.problems += [f"{key}: {error}" for key, error in document["refused"].items()]
-        self._finish(options, watch, document)
+            return True
+        has_worker = jobs.has_worker(queues.STORES)
+        advice = "Admin shows the outcome." if has_worker else "Start `jobs worker` to run it."
+        self.report(document, f"Queued. {advice}")
+        return False
 
-    def _finish(self, options: argparse.Namespace, watch: Watch, document: dict[str, Any]) -> None:
-        if not options.wait:
-            has_worker = jobs.has_worker(queues.STORES)
-            advice = "Admin shows the outcome." if has_worker else "Start `jobs worker` to run it."
-            self.report(document, f"Queued. {advice}")
-            return
-        watch.wait(self.say)
-        changes, problems = watch.changes(), watch.problems + watch.failures()
+    def _conclude(self, watch: Watch, document: Document, refused: Mapping[str, str]) -> None:
+        changes = watch.changes()
+        problems = [*watch.failures(), *(f"{key}: {error}" for key, error in refused.items())]
         text = "\n".join([f"Changes recorded: {changes}.", *problems[:50]])
-        self.report(document | {"changes": changes, "problems": problems}, text)
+        self.report({**document, "changes": changes, "problems": problems}, text)
         if problems:
             raise CommandError(f"Problems: {len(problems)}. Run it again once they are fixed.")

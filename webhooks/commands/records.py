@@ -1,3 +1,5 @@
+"""Commands about stored subscriptions and notifications."""
+
 import argparse
 from dataclasses import asdict
 from typing import Any
@@ -59,7 +61,7 @@ class RecordCommands(cli.Command):
             found = chosen.values_list("notification_uuid", flat=True)
             if missing := set(options.uuids).difference(found):
                 raise CommandError(f"{options.slug} has no such notification: {min(missing)}.")
-        outcome = processing.replay(chosen, by="webhooks replay")
+        outcome = processing.replay(chosen, by=cli.operator())
         self.report(asdict(outcome), str(outcome))
 
 

@@ -1,3 +1,5 @@
+"""Commands that set sources up and try them out."""
+
 import argparse
 from collections import Counter
 from dataclasses import asdict
@@ -75,12 +77,9 @@ class SourceCommands(cli.Command):
         except fleet.InvalidSource as error:
             raise CommandError(error) from None
         where = f"POST {source.path}" if source.path else "add webhooks.urls to your URLs"
-        lines = [
-            f"{result.capitalize()} {source}: {where}",
-            _OWN_ROOT * bool(source.root_certificate),
-        ]
+        warning = f"\n{_OWN_ROOT}" if source.root_certificate else ""
         document = {"slug": source.slug, "kind": source.kind, "path": source.path, "result": result}
-        self.report(document, "\n".join(filter(None, lines)))
+        self.report(document, f"{result.capitalize()} {source}: {where}{warning}")
 
     def import_sources(self, options: argparse.Namespace) -> None:
         try:
@@ -117,14 +116,12 @@ class SourceCommands(cli.Command):
         self.report({"sources": documents}, cli.table(headers, rows) if rows else "No sources yet.")
 
     def check_sources(self, options: argparse.Namespace) -> None:
-        sources = [find_source(slug) for slug in options.slugs] or Source.objects.filter(
-            is_active=True
-        )
+        named = [find_source(slug) for slug in options.slugs]
+        sources = named or Source.objects.filter(is_active=True)
         findings = [finding for source in sources for finding in probes.check(source)]
         rows = [[f.source, f.subject, "ok" if f.ok else "FAILED", f.detail] for f in findings]
-        text = (
-            cli.table(["Source", "Check", "Result", "Detail"], rows) if rows else "No sources yet."
-        )
+        headers = ["Source", "Check", "Result", "Detail"]
+        text = cli.table(headers, rows) if rows else "No sources yet."
         self.report({"checks": [asdict(finding) for finding in findings]}, text)
         if failed := sum(not finding.ok for finding in findings):
             raise CommandError(f"{failed} of {len(findings)} checks failed.")

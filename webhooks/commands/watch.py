@@ -10,7 +10,7 @@ from django.utils import timezone
 import jobs
 from jobs.models import Job
 from webhooks import queues
-from webhooks.models import Change, Notification, Origin, Source
+from webhooks.models import Change, Notification, Origin, Source, Subscription
 
 _SPEAK_EVERY = 10
 
@@ -20,7 +20,6 @@ class Watch:
 
     def __init__(self, sources: Sequence[Source], origins: Sequence[Origin]) -> None:
         self.sources, self.origins, self.since = sources, origins, timezone.now()
-        self.problems: list[str] = []
 
     def wait(self, say: Callable[[str], None]) -> None:
         with contextlib.ExitStack() as stack:
@@ -45,7 +44,14 @@ class Watch:
         failed = self._jobs().filter(state="failed", finished_at__gte=self.since)
         return [f"{job.group or job.handler}: {job.error}" for job in failed]
 
+    def refused_rechecks(self) -> dict[str, str]:
+        """Lookups that the store refused, which fail no job."""
+        asked = Subscription.objects.filter(source__in=self.sources, checked_at__gte=self.since)
+        refused = asked.exclude(check_error="")
+        return dict(refused.values_list("original_transaction_id", "check_error"))
+
     def _jobs(self) -> QuerySet[Job]:
+        """Live deliveries since the start are left out, or a busy app's wait would never end."""
         groups = [queues.group(each, env) for each in self.sources for env in each.environments]
         waiting = Notification.objects.filter(source__in=self.sources, processed_at=None)
         ours = waiting.exclude(origin=Origin.LIVE, received_at__gt=self.since).with_job()

@@ -16,7 +16,7 @@ from webhooks.google.push import Hint
 from webhooks.ledger.ownership import Claim, Owner
 from webhooks.ledger.projection import Cause, Snapshot, project
 from webhooks.models import ImportItem, Kind, Origin, Source
-from webhooks.stores import Refusal
+from webhooks.stores import Refusal, StoreTrouble
 
 BATCH = 25
 # In order of preference, for a file that has several.
@@ -65,17 +65,29 @@ def start(source: Source, items: list[ImportItem], *, notify: bool = False) -> i
     return len(waiting)
 
 
+def refusals(source: Source, items: list[ImportItem]) -> dict[str, str]:
+    """Why each of these items was refused, by identifier."""
+    listed = {item.identifier for item in items}
+    refused = source.imports.filter(state=ImportItem.State.REFUSED)
+    return {item.identifier: item.error for item in refused if item.identifier in listed}
+
+
 @jobs.handler(name="webhooks.import_batch", queue=queues.STORES, priority=-10)
 def import_batch(item_ids: list[int], notify: bool) -> None:
     """Only what the store confirms is imported. A retry skips the items that are done."""
     waiting = ImportItem.objects.filter(pk__in=item_ids, state=ImportItem.State.WAITING)
+    trouble = None
     for item in waiting.select_related("source").order_by("pk"):
         try:
             _import(item, Cause(Origin.IMPORT, notify))
-            item.state = ImportItem.State.IMPORTED
+            item.state, item.error = ImportItem.State.IMPORTED, ""
         except (Refusal, AlreadyClaimed) as error:
             item.state, item.error = ImportItem.State.REFUSED, str(error)
+        except StoreTrouble as error:  # It may be about this id alone, so the others go first.
+            trouble, item.error = error, str(error)
         item.save(update_fields=["state", "error"])
+    if trouble:
+        raise trouble
 
 
 def _import(item: ImportItem, cause: Cause) -> None:
