@@ -39,7 +39,8 @@ def claim(
         raise ValueError("A claim needs a customer id.")
     if not (isinstance(proof, str) and proof.isascii() and 0 < len(proof) <= MAX_PROOF_BYTES):
         raise InvalidProof("The proof is not a signed transaction or a purchase token.")
-    store = Source.objects.get(slug=source, kind__in=STORES)
+    if not (store := Source.objects.filter(slug=source, kind__in=STORES).first()):
+        raise Source.DoesNotExist(f"There is no App Store or Google Play source {source!r}.")
     owner = Owner(str(customer_id), fields.account_token(account_token or ""), transfer)
     claim_at_store = _at_apple if store.kind == Kind.APPLE else _at_google
     try:

@@ -17,6 +17,7 @@ class NotAccepted(Exception):
 
 @jobs.handler(name="webhooks.forward", queue=queues.FORWARDING, max_attempts=30, timeout=60)
 def forward(notification_id: int) -> int | jobs.NothingToDo:
+    """Post the body as it arrived, and return the old system's status."""
     notification = Notification.objects.select_related("source").get(pk=notification_id)
     source = notification.source
     if not source.forward_to:

@@ -75,6 +75,7 @@ def for_event(notification: Notification) -> dict[str, jobs.Handler[..., Any]]:
 
 
 def announce_change(source: Source, change: Change) -> None:
+    """Enqueue each handler that subscribed to this change, once however often it did."""
     about = source, change.subscription.environment, change.kind
     handlers = {each.handler.name: each.handler for each in _of_changes if each.hears(*about)}
     for handler in handlers.values():

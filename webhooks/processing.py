@@ -45,9 +45,8 @@ class Replayed:
 def process_notification(original_transaction_id: str, notification_uuid: UUID) -> int:
     """Project a notification and tell its subscribers. Returns the number of changes."""
     pair = "original_transaction_id = %s AND notification_uuid = %s"
-    [notification] = rows.select(Notification, pair, original_transaction_id, notification_uuid)
-    [source] = rows.select(Source, "id = %s", notification.source_id)
-    notification.source = source
+    notification = rows.get(Notification, pair, original_transaction_id, notification_uuid)
+    source = notification.source = rows.get(Source, "id = %s", notification.source_id)
     origin = Origin.REPLAY if notification.processed_at else Origin(notification.origin)
     cause = Cause(origin, notify=notification.notify, notification_id=notification.pk)
     snapshots = _ask_apple(notification) if source.kind == Kind.APPLE else []
@@ -79,6 +78,7 @@ def replay(notifications: QuerySet[Notification], *, by: str = "") -> Replayed:
 
 
 def _ask_apple(notification: Notification) -> list[Snapshot]:
+    """Verifies it again, as the source may have changed, and asks about revocation."""
     try:
         verified = apple.verify(notification.source, bytes(notification.body))
     except Rejected as rejected:

@@ -19,6 +19,7 @@ BATCH = 500
 
 @jobs.handler(name="webhooks.prune_payloads", queue=queues.NOTIFICATIONS, priority=-10)
 def prune_payloads() -> jobs.NothingToDo | None:
+    """Empty the bodies that are past KEEP_PAYLOADS_DAYS, a batch to a commit."""
     if (days := conf().KEEP_PAYLOADS_DAYS) is None:
         return jobs.NothingToDo("Payloads are kept for good.")
     old = Notification.objects.prunable(timezone.now() - timedelta(days=days))

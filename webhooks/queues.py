@@ -25,12 +25,13 @@ class Turn:
         self._ends_at = time.monotonic() + TURN_SECONDS
 
     def end_if_over(self) -> None:
+        """Raises `RetryLater`, so the job goes to the back and spends no attempt."""
         if time.monotonic() >= self._ends_at:
             raise jobs.RetryLater(0, "Giving other apps a turn.")
 
 
 def group(source: Source, environment: str = Environment.PRODUCTION) -> str:
-    """Apps are served in turn, and a store's 429 holds back only the app that drew it."""
+    """Apps are served in turn, and a 429 holds back the jobs of the app that drew it."""
     return f"{source.slug}:{environment}"
 
 

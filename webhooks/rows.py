@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 import orjson
+from django.core.exceptions import ObjectDoesNotExist
 from django.db import connection, models
 
 Row = TypeVar("Row", bound=models.Model)
@@ -23,6 +24,13 @@ def select(model: type[Row], where: str, *parameters: object) -> list[Row]:
         for position in json_positions:
             values[position] = orjson.loads(values[position])
     return [model.from_db(connection.alias, columns, values) for values in found]
+
+
+def get(model: type[Row], where: str, *parameters: object) -> Row:
+    """The row that meets a condition on unique columns."""
+    for row in select(model, where, *parameters):
+        return row
+    raise ObjectDoesNotExist(f"There is no {model._meta.verbose_name} {parameters}.")
 
 
 def write(rows: Sequence[models.Model], *, unique: str = "") -> None:

@@ -4,7 +4,6 @@ import functools
 from collections.abc import Callable
 
 import httpx
-from django.db import connection
 
 import jobs
 from jobs.http import Client
@@ -42,6 +41,7 @@ def address(source: Source, real: str, at_stand_in: str) -> str:
 
 
 def credentials(source: Source) -> str:
+    """The text of the source's key."""
     if not source.credentials:
         raise NoAccess(f"{source} has no credentials, so the store cannot be asked. Add them.")
     try:
@@ -51,9 +51,7 @@ def credentials(source: Source) -> str:
 
 
 def limit(source: Source, bucket: str, per_second: int) -> tuple[str, str] | None:
-    """A rate limit that all workers share."""
-    if connection.in_atomic_block:
-        return None  # A claim in the host's transaction would lock the limit until it commits.
+    """A rate limit that all workers share, and that a 429 holds for all of them."""
     if source.uses_stand_in and not conf().STAND_IN_IS_RATE_LIMITED:
         return None
     return f"webhooks:{bucket}", f"{max(per_second, 1)}/s"
@@ -67,6 +65,7 @@ def client(
 
 
 def answer_in(response: httpx.Response, store: str) -> fields.Json:
+    """A success that is not JSON, such as a proxy's page, is worth a retry."""
     try:
         return fields.parse(response.content, f"{store}'s answer")
     except Rejected as rejected:

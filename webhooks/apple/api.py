@@ -33,6 +33,8 @@ _TOKEN_SECONDS = 10 * 60
 
 @dataclass(frozen=True, slots=True)
 class AppStore:
+    """One app's calls. Each raises what the job should do next: see `_judge`."""
+
     source: Source
     environment: str
 
@@ -77,7 +79,7 @@ class AppStore:
         bearer = _bearer(key, source.key_id, source.issuer_id, source.bundle_id, period)
         rate = 1 if endpoint.endswith("/test") else conf().APPLE_CALLS_PER_SECOND
         if self.environment == Environment.SANDBOX:
-            rate //= 10
+            rate //= 10  # As Apple's own limits are.
         bucket = f"apple:{source.bundle_id}:{self.environment}:{endpoint}"
         response = stores.client(stores.limit(source, bucket, rate), _judge).request(
             method,
@@ -90,6 +92,7 @@ class AppStore:
 
 @functools.lru_cache(maxsize=4096)
 def _bearer(key: str, key_id: str, issuer_id: str, bundle_id: str, period: int) -> str:
+    """Signed once for each `period`, and good until well after it."""
     issued_at = period * _TOKEN_SECONDS - 60  # In case our clock is ahead of Apple's.
     claims = {
         "iss": issuer_id,

@@ -19,6 +19,8 @@ _ENVIRONMENTS = tuple(Environment.values)
 
 @dataclass(frozen=True, slots=True)
 class Verified:
+    """`chains` signed it, and are yet to be checked for revocation."""
+
     delivery: Delivery
     snapshot: AppleSnapshot | None
     chains: set[jws.Chain]
@@ -53,6 +55,7 @@ class Reader:
 
 
 def verify(source: Source, body: bytes) -> Verified:
+    """A notification that Apple signed for this app, or `Rejected`. Calls nobody."""
     token = _token(fields.parse(body), "signedPayload")
     payload, chain = jws.verify(source, token)
     container = _container_in(payload)
@@ -136,4 +139,5 @@ def _as_uuid(event_id: str) -> UUID | None:
 
 
 def _digest(token: str) -> str:
+    """An id for a payload without one. The signature is left out, as each signing differs."""
     return hashlib.sha256(token.split(".")[1].encode()).hexdigest()

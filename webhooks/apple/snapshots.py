@@ -28,6 +28,8 @@ _ONE_TIME_TYPES = {
 
 @dataclass(frozen=True, slots=True)
 class AppleSnapshot:
+    """What one notification, claim or API answer says about a purchase. Any part may be empty."""
+
     environment: str
     original_transaction_id: str
     transaction: Transaction | None
@@ -108,6 +110,7 @@ def _rank(version: Json) -> tuple[int, bool, bool, bytes]:
 
 
 def _settle(record: Record) -> None:
+    """Work out the subscription's columns from its transactions and renewal info."""
     row, payments = record.subscription, record.in_order()
     renewal = row.store_data.get("renewal", {})
     row.will_renew = renewal["autoRenewStatus"] == 1 if "autoRenewStatus" in renewal else None
@@ -143,6 +146,7 @@ def _term(payment: Transaction) -> tuple[str, datetime | None]:
 
 
 def _settle_period(row: Subscription, current: Transaction, expires_at: datetime) -> None:
+    """Access, state and the next recheck of a subscription that renews."""
     renewal, status = (_since(current, row.store_data, name) for name in ("renewal", "status"))
     row.product_type, row.expires_at = ProductType.SUBSCRIPTION, expires_at
     row.grants_access = row.state == State.ACTIVE

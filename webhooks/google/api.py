@@ -12,6 +12,7 @@ import httpx
 import jwt
 
 import jobs
+from jobs.http import retry_after
 from webhooks import fields, stores
 from webhooks.conf import conf
 from webhooks.errors import Rejected
@@ -27,6 +28,8 @@ _TOKEN_SECONDS = 30 * 60  # Google's last an hour.
 
 @dataclass(frozen=True, slots=True)
 class Play:
+    """One app's calls. Each raises what the job should do next: see `_judge`."""
+
     source: Source
 
     def subscription(self, token: str) -> Json:
@@ -80,6 +83,7 @@ def _part(value: str) -> str:
 
 @functools.lru_cache(maxsize=4096)
 def _access_token(credentials: str, url: str, period: int) -> str:
+    """`period` is only there to expire the cached token."""
     now = int(time.time())
     try:
         account = fields.parse(credentials)
@@ -106,9 +110,7 @@ def _judge(response: httpx.Response) -> Exception | None:
         message = fields.text(fields.child(fields.parse(response.content), "error"), "message")
     is_over_quota = status == httpx.codes.FORBIDDEN and "quota" in message.lower()
     if status == httpx.codes.TOO_MANY_REQUESTS or is_over_quota:
-        wait = response.headers.get("Retry-After", "")
-        seconds = min(int(wait), 3600) if wait.isdecimal() else 60
-        return jobs.RetryLater(seconds, "Google's quota was reached.", hold="group")
+        return jobs.RetryLater(retry_after(response), "Google's quota was reached.", hold="group")
     problem = f"Google answered {status} {message}".strip()
     if status in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
         return NoAccess(f"{problem} Check the service account's permissions in Play Console.")

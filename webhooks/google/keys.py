@@ -32,6 +32,7 @@ _rings: dict[str, _Ring] = {}
 
 
 def signing_key(source: Source, key_id: str) -> jwt.PyJWK:
+    """An unknown id is a forgery if the last fetch worked, and otherwise cannot be judged."""
     try:
         url = stores.address(source, _URL, "/google/certs")
     except stores.NoAccess as error:

@@ -25,7 +25,7 @@ def new_orders(
         latest = item.get("latestSuccessfulOrderId") or purchase.data.get("orderId")
         if latest and latest not in known and latest not in found:
             found[latest] = _transaction(latest, _details(play, latest), item, purchase)
-        elif since or not latest:
+        elif since or not latest:  # Only an import looks behind an order that we have.
             continue
         for order_id in _before(latest):
             if order_id in known or order_id in found:

@@ -57,11 +57,11 @@ class _Message:
 
 
 def verify(source: Source, body: bytes, headers: Headers) -> Delivery:
+    """Only the bearer token is checked. The delivery may be for a sibling of `source`."""
     _check_token(source, headers.get("Authorization", ""))
     envelope = fields.child(fields.parse(body), "message")
-    if not (
-        message_id := fields.text(envelope, "messageId") or fields.text(envelope, "message_id")
-    ):
+    message_id = fields.text(envelope, "messageId") or fields.text(envelope, "message_id")
+    if not message_id:
         raise Rejected(Reason.MALFORMED, "The body is not a Pub/Sub message. Is it unwrapped?")
     message = _read(body)
     return Delivery(
@@ -131,10 +131,8 @@ def _read(body: bytes) -> _Message:
     """Refusing an authentic message would slow its whole topic, so a bad one is kept as such."""
     payload = decode(body)
     try:
-        package, sent_at = (
-            fields.text(payload, "packageName"),
-            fields.moment(payload, "eventTimeMillis"),
-        )
+        package = fields.text(payload, "packageName")
+        sent_at = fields.moment(payload, "eventTimeMillis")
         name, hint = _classify(payload, sent_at or datetime.now(UTC))
     except Rejected:
         return _Message(UNREADABLE)
@@ -155,9 +153,8 @@ def _classify(payload: Json, sent_at: datetime) -> tuple[str, Hint]:
             order_id = fields.text(about, "orderId")
             is_whole = order_id and fields.integer(about, "refundType") != _PARTIAL_REFUND
             is_one_time = fields.integer(about, "productType") == _ONE_TIME_PRODUCT
-            return "VOIDED_PURCHASE", Hint(
-                token, is_one_time, {order_id: sent_at} if is_whole else {}
-            )
+            voided = {order_id: sent_at} if is_whole else {}
+            return "VOIDED_PURCHASE", Hint(token, is_one_time, voided)
         case "testNotification":
             return "TEST", Hint("")
         case _:

@@ -87,6 +87,8 @@ class Purchase:
 
 @dataclass(frozen=True, slots=True)
 class GoogleSnapshot:
+    """All that one lookup found. Merging raises `Overtaken` if the row has moved on since."""
+
     environment: str
     original_transaction_id: str
     purchase: Purchase | None  # None: the token is too old for Google to answer.
@@ -111,14 +113,13 @@ class GoogleSnapshot:
             return
         # Google stops naming a former account once the purchase is acknowledged, so it is kept.
         row.account_token = self.purchase.account_token or row.account_token
-        if (earlier := self.predecessor) and not row.customer_id:
-            row.account_token = row.account_token or earlier.account_token
-            if row.account_token == earlier.account_token or not earlier.account_token:
-                row.customer_id, row.is_transferred = earlier.customer_id, earlier.is_transferred
+        if self.predecessor and not row.customer_id:
+            _inherit_owner(row, self.predecessor)
         row.store_data, row.state = self.purchase.data, self.purchase.state
-        (_settle_product if self.purchase.is_one_time else _settle_subscription)(
-            record, self.purchase
-        )
+        if self.purchase.is_one_time:
+            _settle_product(record, self.purchase)
+        else:
+            _settle_subscription(record, self.purchase)
         if self.purchase.needs_acknowledging:  # Every round tries again, until Google shows it.
             row.recheck_at = row.checked_at
         if row.replaced_by:
@@ -136,6 +137,13 @@ class Replacement:
     def merge_into(self, record: Record) -> None:
         record.subscription.replaced_by = self.by
         _retire(record.subscription)
+
+
+def _inherit_owner(row: Subscription, earlier: Subscription) -> None:
+    """An upgrade or a return stays with its customer, unless it names another account."""
+    row.account_token = row.account_token or earlier.account_token
+    if earlier.account_token in ("", row.account_token):
+        row.customer_id, row.is_transferred = earlier.customer_id, earlier.is_transferred
 
 
 def _retire(row: Subscription) -> None:
@@ -202,6 +210,6 @@ def _settle_product(record: Record, purchase: Purchase) -> None:
     # No notification tells of a product being consumed, which apps do soon after the purchase.
     may_be_consumed = row.grants_access and age < timedelta(days=3)
     if row.state == State.PENDING or may_be_consumed:
-        row.recheck_at = now + age
+        row.recheck_at = now + age  # Each wait is twice the last.
     else:
         row.recheck_at = None

@@ -22,7 +22,10 @@ _GONE = 410
 def refresh(
     source: Source, hint: Hint, cause: Cause, *, owner: Owner | None = None, links: int = MAX_LINKS
 ) -> Outcome:
-    """Google's answers carry no time, so one is written only if no other was since we asked."""
+    """Look a token up and project the answer. `links` bounds the walk back through older tokens.
+
+    Google's answers carry no time, so one is written only if no other was since we asked.
+    """
     for _ in range(5):
         known = _row(source, hint.token)
         purchase = _fetch(Play(source), hint, known)
@@ -68,6 +71,7 @@ def _row(source: Source, token: str) -> Subscription | None:
 
 
 def _fetch(play: Play, hint: Hint, known: Subscription | None) -> Purchase | None:
+    """None if the purchase ended too long ago for Google to answer."""
     is_one_time = known.product_type != ProductType.SUBSCRIPTION if known else hint.is_one_time
     try:
         return Purchase((play.product if is_one_time else play.subscription)(hint.token))
@@ -87,6 +91,7 @@ def _snapshots(
     cause: Cause,
     links: int,
 ) -> list[Snapshot]:
+    """Fetches the orders and the predecessor too, so that merging needs no network."""
     play = Play(source)
     seen = set(known.transactions.values_list("transaction_id", flat=True)) if known else set()
     # Payments from before we were listening are an import's to bring in, quietly.

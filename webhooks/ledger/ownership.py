@@ -1,3 +1,5 @@
+"""Which customer a purchase belongs to."""
+
 from dataclasses import dataclass
 
 from webhooks.errors import AlreadyClaimed
@@ -15,6 +17,8 @@ class Owner:
 
 @dataclass(frozen=True, slots=True)
 class Claim:
+    """A snapshot that sets the owner, or raises `AlreadyClaimed`."""
+
     environment: str
     original_transaction_id: str
     owner: Owner

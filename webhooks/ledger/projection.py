@@ -26,6 +26,8 @@ class Snapshot(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Cause:
+    """How the snapshots reached us, and whether the host's handlers hear of their changes."""
+
     origin: Origin
     notify: bool = True
     notification_id: int | None = None

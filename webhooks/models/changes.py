@@ -65,7 +65,3 @@ class Change(models.Model):
     @property
     def transaction(self) -> Transaction | None:
         return self.subscription.transactions.filter(transaction_id=self.transaction_id).first()
-
-    @property
-    def is_repair(self) -> bool:
-        return self.origin in REPAIRS

@@ -67,6 +67,10 @@ def count_rejection(source: Source, rejected: Rejected) -> None:
 def _insert(
     delivery: Delivery, uuid: UUID, origin: Origin, notify: bool
 ) -> tuple[int, bool, bool] | None:
+    """The row's id, whether it is new, and whether this is the first repeat of a backfilled one.
+
+    None if another source holds the pair.
+    """
     # Django's own cursor would spell the body out in hex, for the server to parse back.
     with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
         cursor.execute(

@@ -1,3 +1,5 @@
+"""The verifier of each kind of source."""
+
 from collections.abc import Callable
 
 from webhooks.apple import notifications
