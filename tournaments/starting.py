@@ -37,6 +37,7 @@ def plan(
     date_order: str | None = None,
     decimal: str | None = None,
     name_column: str | None = None,
+    layout: str | None = None,
 ) -> Plan:
     """Read the entrants and work out the cost. Nothing is stored. Raises InputError.
 
@@ -45,7 +46,7 @@ def plan(
 
     `budget` is a hard limit on the judge's calls. `void_share` is the share of comparisons that
     may fail without stopping the tournament. `since` and `until` bound the window, inclusively,
-    and a market must span `min_coverage` of it. The last three say how to read ambiguous files.
+    and a market must span `min_coverage` of it. The last four say how to read ambiguous files.
     """
     chosen = find_judge(judge if isinstance(judge, str) else name_of(judge))
     rules = Rules(
@@ -62,7 +63,7 @@ def plan(
         until=_as_date(until),
         min_coverage=min_coverage,
     )
-    return make_plan(entrants, rules, Hints(date_order, decimal, name_column))
+    return make_plan(entrants, rules, Hints(date_order, decimal, name_column, layout))
 
 
 def start(

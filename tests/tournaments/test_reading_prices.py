@@ -86,6 +86,8 @@ def test_the_encoding_does_not_matter(write, encoding):
         ("Binance_ETHUSDT_d.csv", "ETHUSDT"),
         ("BTC-USD_2024.csv", "BTC-USD"),
         ("FUND_2050.csv", "FUND_2050"),
+        ("BP..csv", "BP."),
+        ("BRK.A", "BRK.A"),
     ],
 )
 def test_the_symbol_comes_from_the_name_of_the_file(write, name, symbol):
@@ -190,6 +192,8 @@ DAYS, CLOSES = [date(2024, 1, 12), date(2024, 1, 13)], [999.5, 1250.25]
         {"AAPL": pl.DataFrame({"time": DAYS, "close": CLOSES}).cast({"time": pl.Datetime})},
         {"AAPL": {"date": DAYS, "close": CLOSES}},
         {"AAPL": dict(zip(DAYS, CLOSES, strict=True))},
+        {"AAPL": zip(DAYS, CLOSES, strict=True)},
+        {"AAPL": {"date": iter(DAYS), "close": iter(CLOSES)}},
         {"AAPL": [(datetime.fromisoformat(day), close) for day, close in AAPL["AAPL"]]},
     ],
 )

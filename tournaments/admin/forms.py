@@ -15,7 +15,7 @@ SECTIONS = {
     "Judge": ["judge", "criterion", "both_orders", "budget", "void_percent"],
     "Format": ["format", "rounds", "top", "seed"],
     "Prices": ["since", "until", "coverage_percent"],
-    "If a file is ambiguous": ["date_order", "decimal", "name_column"],
+    "If a file is ambiguous": ["date_order", "decimal", "layout", "name_column"],
 }
 
 
@@ -108,6 +108,14 @@ class StartForm(forms.Form):
         label="Decimal mark",
         required=False,
         choices=[("", "Work it out"), (".", "Point"), (",", "Comma")],
+    )
+    layout = forms.ChoiceField(
+        required=False,
+        choices=[
+            ("", "Work it out"),
+            ("single", "One market"),
+            ("wide", "A market in each column"),
+        ],
     )
     name_column = forms.CharField(required=False, help_text="The column that names the entrants.")
 

@@ -4,12 +4,12 @@ import argparse
 from pathlib import Path
 
 from tournaments.models import Format
-from tournaments.reading.hints import DATE_ORDERS, DECIMAL_MARKS
+from tournaments.reading.hints import DATE_ORDERS, DECIMAL_MARKS, LAYOUTS
 
 # The options of `run` that are passed on to `tournaments.plan` if they are given.
 PLAN_OPTIONS = [
     *("judge", "format", "criterion", "both_orders", "rounds", "top", "budget", "void_share"),
-    *("seed", "since", "until", "min_coverage", "date_order", "decimal", "name_column"),
+    *("seed", "since", "until", "min_coverage", "date_order", "decimal", "name_column", "layout"),
 ]
 
 
@@ -48,6 +48,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--date-order", choices=DATE_ORDERS, help="for dates such as 01/02/2024")
     add("--decimal", choices=DECIMAL_MARKS, metavar="MARK", help="for numbers such as 1,234")
+    add("--layout", choices=LAYOUTS, help="for headers such as Date,SPY,NAV: one market, or many")
     add("--name-column", metavar="COLUMN", help="the column that names the entrants")
 
 
@@ -69,6 +70,7 @@ def add_rank_options(parser: argparse.ArgumentParser) -> None:
     add("files", nargs="+", type=Path, metavar="RESULTS.csv")
     add("--no-prior", action="store_true", help="plain maximum likelihood")
     add("--baseline", metavar="NAME", help="measure strengths from this entrant, not the mean")
+    add("--decimal", choices=DECIMAL_MARKS, metavar="MARK", help="for counts such as 1,234")
     add_limit_option(parser)
 
     add = parser.add_argument_group("names of columns").add_argument

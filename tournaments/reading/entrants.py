@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tournaments.errors import InputError, some
-from tournaments.reading import prices, things
+from tournaments.reading import layout, prices, things
 from tournaments.reading.header import key
 from tournaments.reading.hints import Hints
 from tournaments.reading.memory import as_inputs
@@ -23,6 +23,7 @@ class Inputs:
 
 
 def read_entrants(entrants: Any, hints: Hints, *, only_prices: bool = False) -> Inputs:
+    """With `only_prices`, a file that is not a price file is an error, and never a list."""
     known = prices.KNOWN | things.KNOWN | {key(hints.name_column or "name")}
     finder = Finder()
     bars: list[prices.Bars] = []
@@ -49,10 +50,10 @@ def _holds_prices(table: Table, hints: Hints) -> bool:
     """A list of things may have dates and prices too, but it names each thing only once."""
     if prices.date_column(table) is None:
         return False
-    if {*prices.CLOSES, *prices.ADJUSTED}.intersection(map(key, table.columns)):
+    if {*layout.CLOSES, *layout.ADJUSTED}.intersection(map(key, table.columns)):
         return True
-    name = table.find([hints.name_column] if hints.name_column else things.NAMES)
+    name = table.find_labels(hints.name_column, things.NAMES)
     if name is None:
         return True
-    has_price = table.find(prices.PRICES) is not None
+    has_price = table.find(layout.PRICES) is not None
     return has_price and table.cells(name).drop_nulls().is_duplicated().any()

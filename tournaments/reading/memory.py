@@ -16,6 +16,7 @@ from tournaments.reading.sources import DATA_SUFFIXES, Source
 
 def as_inputs(entrants: Any, *, only_prices: bool = False) -> Iterator[Path | Source]:
     """See `tournaments.start` for what `entrants` may be."""
+    entrants = _rereadable(entrants)
     if isinstance(entrants, str | os.PathLike):
         yield Path(entrants)
     elif _is_frame(entrants) or _is_columns(entrants):
@@ -46,6 +47,15 @@ def _as_names(names: list[str]) -> Source:
     return _as_source("the list", names)
 
 
+def _rereadable(table: Any) -> Any:
+    """Telling a dict's shape takes a look at its values, which would use up part of an iterator."""
+    if not isinstance(table, Mapping):
+        return table
+    return {
+        name: list(cells) if isinstance(cells, Iterator) else cells for name, cells in table.items()
+    }
+
+
 def _is_frame(table: object) -> bool:
     return isinstance(table, pl.DataFrame) or hasattr(table, "to_csv")
 
@@ -62,7 +72,7 @@ def _is_columns(table: object) -> bool:
 
 def _as_source(name: str, table: Any, *, symbol: str | None = None) -> Source:
     try:
-        text = _as_text(table, one_market=symbol is not None)
+        text = _as_text(_rereadable(table), one_market=symbol is not None)
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise InputError(f"{name.capitalize()} cannot be read: {error}") from error
     return Source(name, text.encode(errors="replace"), symbol)

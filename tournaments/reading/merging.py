@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from tournaments.errors import InputError
+from tournaments.errors import InputError, quote
+from tournaments.reading.header import key
 from tournaments.reading.prices import Bars
-from tournaments.reading.spelling import unify
+from tournaments.reading.spelling import look_alikes, unify
 
 SAME_PRICE = 1e-4  # Two downloads may round differently.
 
@@ -40,6 +41,7 @@ def merge(files: list[Bars]) -> Histories:
     repeats = (pl.col("symbol") == pl.col("symbol").shift()) & (pl.col("time").diff() == 0)
     rows = rows.with_columns(repeats=repeats.fill_null(False))
     _require_agreement(rows, names)
+    _require_clear_symbols(rows, names)
     prices = rows.filter(~pl.col("repeats")).select("symbol", "time", "price")
     return Histories(sorted(set(chosen.values())), prices)
 
@@ -56,6 +58,28 @@ def _require_one_basis(rows: pl.DataFrame, names: list[str]) -> None:
             f"{names[piece['file']]} has adjusted closes for {piece['symbol']}, but "
             f"{names[piece['file_right']]} has only plain ones, so the two cannot be joined. "
             "Download them in the same form, or leave one out."
+        )
+
+
+def _require_clear_symbols(rows: pl.DataFrame, names: list[str]) -> None:
+    """`AAA` and `AAA.`, or `BRK.B` and `BRK-B`, are surely two only if their prices ever differ."""
+    pairs = pl.DataFrame(
+        look_alikes(rows["symbol"].unique(), key),
+        schema={"symbol": pl.String, "twin": pl.String},
+        orient="row",
+    )
+    if pairs.is_empty():
+        return
+    together = rows.join(pairs, on="symbol").join(
+        rows.rename({"symbol": "twin"}), on=["twin", "time"]
+    )
+    differs = (pl.col("price") - pl.col("price_right")).abs() > SAME_PRICE * pl.col("price").abs()
+    for pair in pairs.join(together.filter(differs), on="symbol", how="anti").sort("symbol").rows():
+        one, other = (rows.filter(symbol=symbol).row(0, named=True) for symbol in pair)
+        raise InputError(
+            f"{names[other['file']]}, line {other['line']}: {quote(other['symbol'])} may be the "
+            f"same market as {quote(one['symbol'])} in {names[one['file']]}, line {one['line']}. "
+            "If so, spell them alike; if not, rename one."
         )
 
 

@@ -20,12 +20,16 @@ def parse_numbers(
     cells: pl.Series,
     *,
     decimal: str | None,
-    separator: str,
+    usual: str | None,
     error: Callable[[int, str], InputError],
 ) -> pl.Series:
-    """Null where a value is missing. All cells must use the same decimal mark."""
+    """Null where a value is missing. All cells must use the same decimal mark.
+
+    Without `decimal`, the cells must show the mark, as `1.5` does and `1.234` does not. Only where
+    the point is `usual` for the file is `1.234` taken as it stands.
+    """
     plain = cells.cast(pl.Float64, strict=False)
-    point_is_likely = decimal == "." or (decimal is None and separator != ";")
+    point_is_likely = (decimal or usual) == "."
     if point_is_likely and plain.is_finite().sum() == cells.count():
         return plain
 

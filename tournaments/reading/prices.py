@@ -1,6 +1,5 @@
 """Turns a table of one market, a long table or a wide one into bars."""
 
-import re
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -8,20 +7,15 @@ import polars as pl
 from tournaments.errors import InputError, some
 from tournaments.reading.header import key
 from tournaments.reading.hints import Hints
-from tournaments.reading.numbers import MISSING, parse_numbers
+from tournaments.reading.layout import ADJUSTED, CLOSES, PRICES, SYMBOLS, is_wide, symbol_column
+from tournaments.reading.numbers import parse_numbers
 from tournaments.reading.symbols import symbol_from_name
-from tournaments.reading.tables import Table, trimmed
+from tournaments.reading.tables import Table
 from tournaments.reading.times import looks_like_a_date, parse_times
 
-# Each in order of preference. Stooq's Polish site says "data" and "zamkniecie".
+# In order of preference. The last two may mean other things; Stooq's Polish site says "data".
 DATES = ["date", "datetime", "timestamp", "opentime", "unixtimestamp", "unix", "time", "data"]
-SYMBOLS = ["symbol", "ticker", "market", "pair", "instrument", "asset", "code", "name"]
-ADJUSTED = ["adjclose", "adjustedclose", "closeadj", "closeadjusted", "adjusted"]
-ADJUSTED += ["adjprice", "adjustedprice", "adjustedclosingprice"]
-CLOSES = ["close", "closelast", "closeprice", "closingprice", "zamkniecie"]
-PRICES = [*CLOSES, "price", "last", "settle", "nav", "rate", "value"]
 KNOWN = {*DATES, *SYMBOLS, *ADJUSTED, *PRICES, "open", "high", "volume"}
-_NOT_MARKETS = {"high", "volume", "symbol", "ticker"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +28,7 @@ class Bars:
 
 
 def date_column(table: Table) -> int | None:
+    """The column called Date or the like, or else one whose first cell is a date."""
     if _tickers(table) is not None:
         return 0
     if (named := table.find(DATES[:-2])) is not None:
@@ -53,7 +48,8 @@ def read_bars(table: Table, hints: Hints) -> Bars:
         raise table.source.error(
             table.line, f"there is no date column among {some(table.columns, 8)}. Call it Date."
         )
-    table = _one_column_per_ticker(table)
+    if tickers := _tickers(table):
+        table = _one_column_per_ticker(table, tickers)
     table = _without_remarks(table, date).without_repeated_headers(date)
     dates, clock = table.cells(date), _clock_column(table, date)
     if clock is not None:
@@ -61,9 +57,17 @@ def read_bars(table: Table, hints: Hints) -> Bars:
     times = parse_times(dates, order=hints.date_order, error=table.error)
     table = replace(table, rows=table.rows.with_columns(time=times))
 
+    columns = {
+        at: name for at, name in enumerate(table.columns) if name and at not in (date, clock)
+    }
+    if tickers or is_wide(table, columns, hints):
+        return _read_wide(table, columns, hints)
+    return _read_long(table, hints)
+
+
+def _read_long(table: Table, hints: Hints) -> Bars:
+    """A bar on each row, of one market or of many."""
     close, adjusted = table.find(PRICES), table.find(ADJUSTED)
-    if adjusted is None and (close is None or _is_a_ticker(table, close, {date, clock})):
-        return _read_wide(table, hints, {date, clock})
     table.require_full_rows()
     prices = {
         name: pl.lit(None, pl.Float64)
@@ -76,64 +80,30 @@ def read_bars(table: Table, hints: Hints) -> Bars:
     return Bars(table.source.name, rows, named)
 
 
-def _is_a_ticker(table: Table, price: int, taken: set[int | None]) -> bool:
-    """In `Date,AAPL,MSFT,NAV`, the last is one more market, and not the file's price."""
-    columns = {at: name for at, name in enumerate(table.columns) if name and at not in taken}
-    return (
-        len(columns) > 2
-        and table.source.symbol is None
-        and key(columns.get(price, "close")) not in [*CLOSES, "price"]
-        and not all(map(str.isupper, table.columns))  # Then capitals tell nothing.
-        and _NOT_MARKETS.isdisjoint(map(key, columns.values()))
-        and all(re.fullmatch(r"[A-Z0-9^.=-]+", name) for name in columns.values())
-        and not any(table.cells(at).str.contains(r"^\p{L}+$").all() for at in columns)
-    )
-
-
-def _read_wide(table: Table, hints: Hints, taken: set[int | None]) -> Bars:
+def _read_wide(table: Table, columns: dict[int, str], hints: Hints) -> Bars:
     if looks_like_a_date(table.columns[0]):
         raise table.source.error(table.line, "the header is missing. Add one, such as Date,Close.")
-    markets = {str(at): name for at, name in enumerate(table.columns) if name and at not in taken}
-    keys = set(map(key, markets.values()))
-    if not markets or keys & _NOT_MARKETS:
-        raise table.source.error(
-            table.line, f"there is no price column among {some(table.columns, 8)}. Call it Close."
-        )
-    cells = table.rows.unpivot(list(markets), index=["time", "line"]).select(
-        "time",
-        "line",
-        symbol=pl.col("variable").replace_strict(markets, return_dtype=pl.String),
-        text=trimmed(pl.col("value")),
+    remarks = table.columns_of_words()
+    markets = {str(at): name for at, name in columns.items() if at not in remarks}
+    if not markets:
+        raise table.source.error(table.line, f"there are no prices under {some(table.columns, 8)}.")
+    cells = table.stacked(list(markets), keep=["time", "line"]).with_columns(
+        symbol=pl.col("position").replace_strict(markets, return_dtype=pl.String)
     )
-
-    if cells["text"].cast(pl.Float64, strict=False).count() < cells["text"].count():
-        remarks = _columns_of_words(cells)
-        cells = cells.filter(~pl.col("symbol").is_in(remarks))
-        markets = {at: name for at, name in markets.items() if name not in remarks}
 
     def error(row: int, problem: str) -> InputError:
         return table.source.error(cells["line"][row], f"under {cells['symbol'][row]}, {problem}")
 
-    close = parse_numbers(
-        cells["text"], decimal=hints.decimal, separator=table.separator, error=error
-    )
+    close = parse_numbers(cells["text"], decimal=hints.decimal, usual=table.usual_mark, error=error)
     rows = cells.select(
         "symbol", "time", close=close, adjusted=pl.lit(None, pl.Float64), line="line"
     )
     return Bars(table.source.name, rows, list(markets.values()))
 
 
-def _columns_of_words(cells: pl.DataFrame) -> list[str]:
-    """Remarks or weekdays: columns with some text, and not one digit."""
-    text = pl.col("text")
-    has_words = (~text.str.to_lowercase().is_in(MISSING)).any()
-    columns = cells.group_by("symbol").agg(words=has_words & ~text.str.contains(r"\d").any())
-    return columns.filter("words")["symbol"].to_list()
-
-
 def _symbols(table: Table, hints: Hints) -> tuple[list[str], pl.Series | pl.Expr]:
-    symbol = table.source.symbol
-    position = table.find([hints.name_column, *SYMBOLS] if hints.name_column else SYMBOLS)
+    """The symbol of a table of one market, if it is one, and each row's symbol."""
+    symbol, position = table.source.symbol, symbol_column(table, hints)
     if symbol is None and position is not None:
         cells = table.cells(position)
         if cells.has_nulls():
@@ -158,14 +128,12 @@ def _clock_column(table: Table, date: int) -> int | None:
 def _without_remarks(table: Table, date: int) -> Table:
     """Drop empty rows, and remarks such as a footer that names the source."""
     dates, first = table.cells(date), table.cells(0)
-    is_remark = dates.is_null() | ~first.str.contains(r"^\d").fill_null(False)
-    if is_remark.any():
-        others = [trimmed(pl.col(str(at))).is_null() for at in range(1, len(table.columns))]
-        is_remark &= table.rows.select(pl.all_horizontal(True, *others)).to_series()
-        is_remark &= ~first.str.contains(r"\d\d[,;\t|]\d").fill_null(False)  # Another separator.
-        is_bar = first.str.contains(r"^#\w") & dates.str.contains(r"^\d")  # As a broker's #AAPL.
-        is_remark |= (first.str.starts_with("#") & ~is_bar.fill_null(False)).fill_null(False)
-    return table.where(~is_remark)
+    is_bar = first.str.contains(r"^#\w") & dates.str.contains(r"^\d")  # As a broker's #AAPL.
+    is_comment = first.str.starts_with("#") & ~is_bar.fill_null(False)
+    # A date alone, or a row with another separator, is an error to report and not a remark.
+    is_data = first.str.contains(r"\d\d[,;\t|]\d") | (first.str.contains(r"^\d") & (date == 0))
+    is_remark = table.ends_after_first_cell() & ~is_data.fill_null(False)
+    return table.where(~(is_remark | is_comment.fill_null(False)))
 
 
 def _tickers(table: Table) -> list[str] | None:
@@ -177,9 +145,8 @@ def _tickers(table: Table) -> list[str] | None:
     return next((line for line in lines if line and key(line[0]) == "ticker"), None)
 
 
-def _one_column_per_ticker(table: Table) -> Table:
-    if (tickers := _tickers(table)) is None:
-        return table
+def _one_column_per_ticker(table: Table, tickers: list[str]) -> Table:
+    """Make a wide table of it: each ticker names its price column, and the rest go unnamed."""
     columns = list(zip(tickers, map(key, table.columns), strict=False))
     # A ticker that failed to download has an adjusted close even when the others have none.
     adjusted = {name for name, field in columns if field in ADJUSTED}

@@ -11,7 +11,7 @@ from tournaments.errors import InputError, quote, some
 from tournaments.ratings.results import Results
 from tournaments.reading.header import key
 from tournaments.reading.sources import Finder, Source
-from tournaments.reading.spelling import identity, unify
+from tournaments.reading.spelling import identity, look_alikes, unify, without_stray_marks
 from tournaments.reading.tables import Table, read_table
 
 SIDES = [("left", "right"), ("modela", "modelb"), ("home", "away"), ("player1", "player2")]
@@ -39,17 +39,20 @@ class Recorded:
     notes: list[str]
 
 
-def read_results(inputs: Iterable[Path | Source], columns: Columns) -> Recorded:
+def read_results(
+    inputs: Iterable[Path | Source], columns: Columns, decimal: str | None = None
+) -> Recorded:
     known = {*WINNERS, *np.ravel(SIDES).tolist(), *map(key, filter(None, astuple(columns)))}
     finder = Finder()
     sources = (source for where in inputs for source in finder.find(where))
-    tables = [_meetings(read_table(source, known), columns) for source in sources]
+    tables = [_meetings(read_table(source, known), columns, decimal) for source in sources]
     if not tables or (rows := pl.concat(tables)).is_empty():
         raise InputError("There are no results to rate.")
 
     counts = pl.concat([rows["left"], rows["right"]]).alias("name").value_counts()
     chosen = unify(counts.sort("count", "name", descending=[True, False])["name"])
     names = sorted(set(chosen.values()), key=identity)
+    _require_clear_names(rows, chosen)
     number = {name: position for position, name in enumerate(names)}
     numbers = {spelling: number[name] for spelling, name in chosen.items()}
 
@@ -58,15 +61,26 @@ def read_results(inputs: Iterable[Path | Source], columns: Columns) -> Recorded:
     return Recorded(names, Results(len(names), left, right, *wins), _spelling_notes(chosen))
 
 
+def _require_clear_names(rows: pl.DataFrame, chosen: dict[str, str]) -> None:
+    """Names such as `AAA` and `AAA.` are surely two entrants only if they have met."""
+    if not (pairs := look_alikes(set(chosen.values()), without_stray_marks)):
+        return
+    met = {frozenset(map(chosen.get, pair)) for pair in rows["left", "right"].unique().rows()}
+    for one, other in pairs:
+        if {one, other} not in met:
+            raise InputError(
+                f"{quote(one)} and {quote(other)} differ only in punctuation and never meet, so "
+                "they may be one entrant. If so, spell them alike; if not, rename one."
+            )
+
+
 def _spelling_notes(chosen: dict[str, str]) -> list[str]:
-    names = set(chosen.values())
     joined = [f"{spelling} as {name}" for spelling, name in chosen.items() if spelling != name]
-    alike = [name for name in sorted(names) if name.endswith(".") and name[:-1] in names]
-    notes = [f"Spellings were joined: read {some(joined)}."] if joined else []
-    return notes + [f"{name[:-1]!r} and {name!r} were rated as two entrants." for name in alike[:5]]
+    return [f"Spellings were joined: read {some(joined)}."] if joined else []
 
 
-def _meetings(table: Table, columns: Columns) -> pl.DataFrame:
+def _meetings(table: Table, columns: Columns, decimal: str | None) -> pl.DataFrame:
+    """A row for each of the table's: left, right, left_wins and right_wins."""
     left = _require(table, "left", columns.left, [pair[0] for pair in SIDES])
     right = _require(table, "right", columns.right, [pair[1] for pair in SIDES])
     table = _without_remarks(table)
@@ -80,12 +94,12 @@ def _meetings(table: Table, columns: Columns) -> pl.DataFrame:
     has_counts = table.find(WINNERS) is None and table.find(usual_counts) is not None
     if columns.left_wins or columns.right_wins or (has_counts and not columns.winner):
         return rows.with_columns(
-            left_wins=_counts(table, "left-wins", columns.left_wins or usual_counts[0]),
-            right_wins=_counts(table, "right-wins", columns.right_wins or usual_counts[1]),
+            left_wins=_counts(table, "left-wins", columns.left_wins or usual_counts[0], decimal),
+            right_wins=_counts(table, "right-wins", columns.right_wins or usual_counts[1], decimal),
         )
     winners = _names(table, _require(table, "winner", columns.winner, WINNERS))
     score = _scores(table, rows.with_columns(winner=winners), left, right)
-    times = 1 if table.find(["count"]) is None else _counts(table, "count", "count")
+    times = 1 if table.find(["count"]) is None else _counts(table, "count", "count", decimal)
     return rows.with_columns(left_wins=score * times, right_wins=(1 - score) * times)
 
 
@@ -109,8 +123,8 @@ def _scores(table: Table, rows: pl.DataFrame, left: int, right: int) -> pl.Serie
     return low
 
 
-def _counts(table: Table, option: str, column: str) -> pl.Series:
-    wins = table.numbers(_require(table, option, column, []))
+def _counts(table: Table, option: str, column: str, decimal: str | None) -> pl.Series:
+    wins = table.numbers(_require(table, option, column, []), decimal)
     for row in (~wins.is_between(0, MAX_WINS)).fill_null(True).arg_true():
         raise table.error(row, f"{column} must be a number of wins, from 0 up.")
     return wins
@@ -129,10 +143,8 @@ def _identities(names: pl.Series) -> pl.Series:
 
 def _without_remarks(table: Table) -> Table:
     """Drop empty rows, repeated headers and comments."""
-    filled = pl.sum_horizontal(pl.exclude("line").str.strip_chars().fill_null("") != "")
-    is_comment = (filled == 1) & pl.col("0").str.starts_with("#").fill_null(False)
-    has_content = table.rows.select((filled > 0) & ~is_comment).to_series()
-    return table.where(has_content & ~table.repeats_header())
+    is_remark = table.cells(0).str.starts_with("#").fill_null(True)
+    return table.where(~(is_remark & table.ends_after_first_cell()) & ~table.repeats_header())
 
 
 def _require(table: Table, option: str, given: str | None, usual: list[str]) -> int:

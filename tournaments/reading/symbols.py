@@ -19,7 +19,8 @@ _DATED = re.compile(r"(?P<symbol>.+?)(?:[-_ ](?:19|20)\d\d(?:[-_]?(?:\d\d|[QH]\d
 
 def symbol_from_name(path: PurePosixPath, years: Collection[int]) -> str:
     """`years` are those that the file covers: `AAPL-2016` is AAPL only if it holds 2016."""
-    name = _COPY.sub("", path.stem).strip() or path.stem
+    stem = path.stem if len(path.suffix) >= len(".csv") else path.name  # BRK.A has no suffix.
+    name = _COPY.sub("", stem).strip() or stem
     if stooq := _STOOQ.fullmatch(name):
         return ".".join(filter(None, stooq.groups())).upper()
     for vendor in _VENDORS:

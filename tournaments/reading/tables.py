@@ -4,29 +4,37 @@ import csv
 import io
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import polars as pl
 
 from tournaments.errors import InputError
-from tournaments.reading.header import LINES_SEARCHED, Header, find_header, key, split
-from tournaments.reading.numbers import parse_numbers
+from tournaments.reading.header import LINES_SEARCHED, SEPARATORS, Header, find_header, key, split
+from tournaments.reading.numbers import MISSING, parse_numbers
 from tournaments.reading.records import looks_like_json, read_records
 from tournaments.reading.sources import Source
 
 MAX_COLUMNS = 100_001
 MAX_CELLS = 200_000_000
+# A cell that a row leaves out takes memory too, so a small file could ask for gigabytes.
+MAX_CELLS_PER_CHARACTER = 10
+FEW_CELLS = 1_000_000
 
 # Binance's monthly files have no header.
 _KLINE = re.compile(r"\d{13}|\d{16}")
 _KLINE_COLUMNS = ["open_time", "open", "high", "low", "close", "volume", *[""] * 6]
+_DECIMAL_COMMA = re.compile(r'"-?[\d.]+,\d\d?"')
 
 
 @dataclass(frozen=True, slots=True)
 class Table:
-    """`rows` has a column `line`, and one of text for each of `columns`, named by position."""
+    """`rows` has a column `line`, and one of text for each of `columns`, named by position.
+
+    Polars takes some 30 kB to plan an expression for one column, and a table may have 100,000.
+    So whatever looks at every column goes through `stacked`.
+    """
 
     source: Source
     columns: list[str]
@@ -34,6 +42,7 @@ class Table:
     separator: str = ","
     line: int = 1  # Of the header.
     above: tuple[str, ...] = ()  # The cells of the line above the header.
+    usual_mark: str | None = "."  # The decimal mark that its form implies, if any.
     records: list[dict[str, Any]] | None = None  # The rows of a JSON file, with their types.
 
     def find(self, names: Iterable[str]) -> int | None:
@@ -47,22 +56,58 @@ class Table:
                 return keys.index(name)
         return None
 
+    def find_labels(self, chosen: str | None, usual: Iterable[str]) -> int | None:
+        """The column that names the rows. One of fractions is a ticker's prices, as CODE may be."""
+        if chosen and (position := self.find([chosen])) is not None:
+            return position
+        keys = set(map(key, self.columns))
+        for name in filter(keys.__contains__, usual):
+            position = self.find([name])
+            if not position or not _holds_fractions(self.cells(position).head(1000)):
+                return position
+        return None
+
     def cells(self, position: int) -> pl.Series:
         """A column's trimmed text, with null for an empty cell."""
-        return self.rows.select(trimmed(pl.col(str(position)))).to_series()
+        return self.rows.select(_trimmed(pl.col(str(position)))).to_series()
 
     def numbers(self, position: int, decimal: str | None = None) -> pl.Series:
         cells = self.cells(position)
-        return parse_numbers(cells, decimal=decimal, separator=self.separator, error=self.error)
+        return parse_numbers(cells, decimal=decimal, usual=self.usual_mark, error=self.error)
 
     def where(self, keep: pl.Series) -> Self:
         return self if keep.all() else replace(self, rows=self.rows.filter(keep))
 
+    def stacked(self, positions: list[str], keep: Sequence[str] = ()) -> pl.DataFrame:
+        """A row for each cell of these columns, column by column: `position`, `text` and `keep`."""
+        cells = self.rows.unpivot(positions, index=keep, variable_name="position")
+        return cells.select("position", *keep, text=_trimmed(pl.col("value")))
+
+    def columns_of_words(self) -> set[int]:
+        """Remarks or weekdays: columns with some text, and not one digit."""
+        cells, text = self.stacked(self._positions()), pl.col("text")
+        with_digits = cells.filter(text.str.contains(r"\d"))["position"].unique()
+        rest = cells.filter(~pl.col("position").is_in(with_digits.implode()))
+        words = rest.filter(~text.str.to_lowercase().is_in(MISSING))
+        return set(map(int, words["position"].unique()))
+
+    def ends_after_first_cell(self) -> pl.Series:
+        """For each row, whether all but its first cell are empty."""
+        if len(self.columns) == 1:
+            return pl.repeat(True, self.rows.height, eager=True)
+        lacks_second = self.cells(1).is_null()
+        if not lacks_second.any():
+            return lacks_second
+        cells = self.where(lacks_second).stacked(self._positions()[1:], keep=["line"])
+        return lacks_second & ~self.rows["line"].is_in(cells.drop_nulls("text")["line"].implode())
+
     def repeats_header(self) -> pl.Series:
         """For each row, whether every cell is its column's name."""
-        cells = (pl.col(str(at)).str.strip_chars().fill_null("") for at in range(len(self.columns)))
-        same = (cell == column for cell, column in zip(cells, self.columns, strict=True))
-        return self.rows.select(pl.all_horizontal(same)).to_series()
+        starts_so = self.cells(0).fill_null("") == self.columns[0]
+        cells = self.where(starts_so).stacked(self._positions(), keep=["line"])
+        names = pl.Series(self.columns, dtype=pl.String).gather(cells["position"].cast(pl.Int64))
+        differs = cells.filter(cells["text"].fill_null("") != names)["line"].implode()
+        return starts_so & ~self.rows["line"].is_in(differs)
 
     def without_repeated_headers(self, position: int) -> Self:
         """Files that were joined end to end. The column at `position` never holds its own name."""
@@ -87,8 +132,16 @@ class Table:
             if (count := len(split(lines[line - 1], self.separator))) < named:
                 raise self.source.error(line, f"it has {count} cells, but the header has {named}.")
 
+    def _positions(self) -> list[str]:
+        return list(map(str, range(len(self.columns))))
 
-def trimmed(text: pl.Expr) -> pl.Expr:
+
+def _holds_fractions(cells: pl.Series) -> bool:
+    given = cells.filter(cells.str.contains(r"\d"))
+    return given.str.contains(r"[.,]").any() and given.str.contains(r"^[\d.,]+$").all()
+
+
+def _trimmed(text: pl.Expr) -> pl.Expr:
     stripped = text.str.strip_chars()
     return pl.when(stripped != "").then(stripped)
 
@@ -97,19 +150,24 @@ def read_table(source: Source, known: Collection[str]) -> Table:
     """`known` holds the keys of the column names that mark the header."""
     text = source.text()
     if looks_like_json(source, text):
-        return _from_records(source, read_records(source, text))
+        return _from_records(source, read_records(source, text), len(text))
 
     lines = text.split("\n", LINES_SEARCHED)
+    # Counted before any line is split, which takes many times its size.
+    widest = max(line.count(each) for line in lines[:LINES_SEARCHED] for each in SEPARATORS)
+    _check_size(source, widest + 1, 1, len(text))
     header = find_header(lines[:LINES_SEARCHED], known)
     if header is None:
         raise InputError(f"{source.name} is empty.")
     if len(header.cells) == len(_KLINE_COLUMNS) and _KLINE.fullmatch(header.cells[0]):
         header = Header(header.line - 1, header.separator, _KLINE_COLUMNS)
     body = "\n".join(lines[header.line :])
-    _check_size(source, len(header.cells), body.count("\n"))
+    _check_size(source, len(header.cells), body.count("\n"), len(text))
     above = split(lines[header.line - 2], header.separator) if header.line > 1 else []
     rows = _read_rows(source, header, body)
-    return Table(source, header.cells, rows, header.separator, header.line, tuple(above))
+    # Where the comma is the decimal mark, programs choose another separator, or quote the numbers.
+    mark = "." if header.separator == "," and not _DECIMAL_COMMA.search(body) else None
+    return Table(source, header.cells, rows, header.separator, header.line, tuple(above), mark)
 
 
 def _read_rows(source: Source, header: Header, body: str) -> pl.DataFrame:
@@ -128,7 +186,7 @@ def _read_rows(source: Source, header: Header, body: str) -> pl.DataFrame:
     rows = rows.with_columns(line=line)
 
     if rows["extra"].count():
-        too_long = rows.filter(trimmed(pl.col("extra")).is_not_null())
+        too_long = rows.filter(_trimmed(pl.col("extra")).is_not_null())
         for number in too_long.filter(~pl.col("0").str.starts_with("#").fill_null(False))["line"]:
             raise source.error(
                 number,
@@ -154,10 +212,10 @@ def _requoted(source: Source, header: Header, body: str) -> Iterator[str]:
         raise source.error(line, f"its quotation marks do not match ({error}).") from None
 
 
-def _from_records(source: Source, numbered: list[tuple[int, dict[str, Any]]]) -> Table:
+def _from_records(source: Source, numbered: list[tuple[int, dict[str, Any]]], size: int) -> Table:
     records = [record for _, record in numbered]
     columns = list(dict.fromkeys(column for record in records for column in record))
-    _check_size(source, len(columns), len(records))
+    _check_size(source, len(columns), len(records), size)
     rows = pl.DataFrame(
         [
             pl.Series(str(position), [_text(record.get(column)) for record in records], pl.String)
@@ -172,9 +230,13 @@ def _text(value: object) -> str | None:
     return value if value is None or isinstance(value, str) else json.dumps(value)
 
 
-def _check_size(source: Source, columns: int, rows: int) -> None:
-    if columns > MAX_COLUMNS or columns * rows > MAX_CELLS:
+def _check_size(source: Source, columns: int, rows: int, characters: int) -> None:
+    if columns > MAX_COLUMNS:
         raise InputError(
-            f"{source.name} has {columns:,} columns and {rows:,} rows. A file may have "
-            f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. Split it."
+            f"{source.name} has {columns:,} columns, and a file may have {MAX_COLUMNS:,}. Split it."
         )
+    shape = f"{source.name} has {columns:,} columns and {rows:,} rows"
+    if columns * rows > MAX_CELLS:
+        raise InputError(f"{shape}, and a file may have {MAX_CELLS:,} cells. Split it.")
+    if columns * rows > max(FEW_CELLS, MAX_CELLS_PER_CHARACTER * characters):
+        raise InputError(f"{shape}, nearly all of it empty. Delete the unused columns or rows.")

@@ -13,6 +13,7 @@ from tournaments.reading.tables import Table
 
 NAMES = ["name", "entrant", "title", "label", "item", "symbol", "ticker", "id", "text"]
 KNOWN = {*NAMES, "description", "seed"}
+MAX_COLUMNS = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +34,10 @@ def read_things(table: Table, hints: Hints) -> Iterator[Entry]:
                 yield Entry(" ".join(text.split()), place=f"{table.source.name}, line {line}")
         return
 
+    if len(table.columns) > MAX_COLUMNS:
+        raise table.source.error(
+            table.line, f"a list may have {MAX_COLUMNS:,} columns, not {len(table.columns):,}."
+        )
     name, seed = _name_column(table, hints), table.find(["seed"])
     names = table.cells(name).to_list()
     seeds = [None] * len(names) if seed is None else table.numbers(seed, hints.decimal).to_list()

@@ -12,10 +12,15 @@ from tournaments.reports.documents import Document, groups_caveat, standing
 
 
 def rank(
-    files: Iterable[Path], columns: Columns, *, prior: bool = True, baseline: str | None = None
+    files: Iterable[Path],
+    columns: Columns,
+    *,
+    prior: bool = True,
+    baseline: str | None = None,
+    decimal: str | None = None,
 ) -> Document:
     """Strengths average zero, or are measured from the entrant named as the `baseline`."""
-    recorded = read_results(files, columns)
+    recorded = read_results(files, columns, decimal)
     names = recorded.names
     try:
         standings = Standings.of(recorded.results, prior=prior)

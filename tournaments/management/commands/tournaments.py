@@ -71,7 +71,13 @@ class Command(jobs.cli.Command):
         columns = Columns(
             options.left, options.right, options.winner, options.left_wins, options.right_wins
         )
-        ranked = rank(options.files, columns, prior=not options.no_prior, baseline=options.baseline)
+        ranked = rank(
+            options.files,
+            columns,
+            prior=not options.no_prior,
+            baseline=options.baseline,
+            decimal=options.decimal,
+        )
         title = f"{text.counted(ranked['comparisons'], 'comparison')}."
         self.report(ranked, f"{title}\n{text.standings(ranked, _limit(options))}")
 
