@@ -23,12 +23,14 @@ class Settings:
     llm_timeout: float = 120
     llm_options: dict[str, Any] = field(default_factory=dict)
     max_attempts: int = 6
+    max_wait: float = 3600
 
 
 _KEYS = [each.name.upper() for each in fields(Settings)]
 
 
 def current() -> Settings:
+    """A key that is absent or None has its default."""
     given = getattr(settings, "TOURNAMENTS", {})
     return Settings(**{key.lower(): given[key] for key in _KEYS if given.get(key) is not None})
 

@@ -60,6 +60,7 @@ def _window(prices: pl.DataFrame, since: date | None, until: date | None) -> Win
 
 
 def _figures() -> dict[str, pl.Expr]:
+    """What to work out from one market's prices, which are in order of time."""
     moment, price = pl.col("time"), pl.col("price")
     change, gap = price.pct_change(), moment.diff()
     last_twelfth = moment.last() - (moment.last() - moment.first()) / 12
@@ -82,6 +83,7 @@ def _figures() -> dict[str, pl.Expr]:
 def _objection(
     figures: dict[str, Any] | None, window: Window, min_coverage: float, usual_gap: timedelta
 ) -> str:
+    """Why the market must be set aside, or nothing."""
     if figures is None:
         return f"It has no prices from {window}."
     if figures["bars"] == 1:

@@ -5,6 +5,8 @@ from typing import Self
 from django.db import models
 from django.db.models.functions import Now
 
+from jobs.models import Job
+from tournaments.errors import InputError
 from tournaments.ratings import Z_95
 
 
@@ -21,7 +23,22 @@ class Winner(models.TextChoices):
     TIE = "tie"
 
 
+class TournamentQuerySet(models.QuerySet["Tournament"]):
+    def locked(self) -> Self:
+        """Whatever changes a tournament's course holds this lock. Rows may still refer to it."""
+        return self.select_for_update(no_key=True)
+
+    def require(self, tournament: "Tournament | int") -> "Tournament":
+        """Its row as it is now."""
+        pk = tournament.pk if isinstance(tournament, Tournament) else tournament
+        if (found := self.filter(pk=pk).first()) is None:
+            raise InputError(f"There is no tournament {pk}.")
+        return found
+
+
 class Tournament(models.Model):
+    """Its rules, fixed at the start, and then its state, which `play.lifecycle` changes."""
+
     class State(models.TextChoices):
         READY = "ready"  # Stored, and waiting for someone to accept the cost.
         RUNNING = "running"
@@ -43,17 +60,21 @@ class Tournament(models.Model):
     rounds_planned = models.PositiveIntegerField()
     comparisons_planned = models.PositiveIntegerField()
     budget = models.PositiveBigIntegerField(null=True, blank=True)
-    calls_left = models.BigIntegerField(null=True, blank=True)
+    calls_left = models.BigIntegerField(null=True, blank=True)  # Of the budget, if there is one.
     void_share = models.FloatField(default=0)
-    then = models.CharField(max_length=200, blank=True)
+    then = models.CharField(max_length=200, blank=True)  # The handler to enqueue at the finish.
     notes = models.JSONField(default=list, blank=True)
 
     state = models.CharField(max_length=20, choices=State, default=State.RUNNING)
     reason = models.TextField(blank=True)
-    provisional = models.BooleanField(default=True)
+    provisional = models.BooleanField(default=True)  # Until every planned round has closed.
+    # When the judge first turned a call away, as with a 429, if it has answered none since.
+    turned_away_at = models.DateTimeField(null=True, blank=True)
     flow_id = models.BigIntegerField(null=True, blank=True)
     created_at = models.DateTimeField(db_default=Now())
     finished_at = models.DateTimeField(null=True, blank=True)
+
+    objects = TournamentQuerySet.as_manager()
 
     class Meta:
         ordering = ["-pk"]
@@ -89,6 +110,8 @@ class Tournament(models.Model):
 
 
 class Entrant(models.Model):
+    """What is ranked, and its standing as of the last round that was rated."""
+
     tournament = models.ForeignKey(Tournament, models.CASCADE, related_name="entrants")
     name = models.CharField(max_length=500)
     data = models.JSONField(default=dict, blank=True)
@@ -125,6 +148,12 @@ class RoundQuerySet(models.QuerySet["Round"]):
     def open(self) -> Self:
         return self.filter(closed_at__isnull=True)
 
+    def closed(self) -> Self:
+        return self.filter(closed_at__isnull=False)
+
+    def closing_jobs(self) -> "models.QuerySet[Job]":
+        return Job.objects.filter(pk__in=self.values("closing_job_id"))
+
 
 class Round(models.Model):
     tournament = models.ForeignKey(Tournament, models.CASCADE, related_name="rounds")
@@ -132,8 +161,7 @@ class Round(models.Model):
     size = models.PositiveIntegerField()  # Comparisons.
     byes = models.JSONField(default=list, blank=True)  # Entrant ids.
     leader = models.CharField(max_length=500, blank=True)
-    closing_job_id = models.BigIntegerField(null=True, blank=True)
-    opened_at = models.DateTimeField(db_default=Now())
+    closing_job_id = models.BigIntegerField(null=True, blank=True)  # No other job may close it.
     closed_at = models.DateTimeField(null=True, blank=True)
 
     objects = RoundQuerySet.as_manager()
@@ -158,6 +186,10 @@ class ComparisonQuerySet(models.QuerySet["Comparison"]):
 
     def void(self) -> Self:
         return self.filter(state=Comparison.State.VOID)
+
+    def jobs(self) -> "models.QuerySet[Job]":
+        """Those of their jobs that have not been deleted or pruned."""
+        return Job.objects.filter(pk__in=self.values("job_id"))
 
 
 class Comparison(models.Model):

@@ -106,6 +106,7 @@ class Plan:
 
 
 def make_plan(inputs: Any, rules: Rules, hints: Hints) -> Plan:
+    """Read and seed the entrants, and have the format say how long they will take."""
     entries, window, notes = _read(inputs, rules, hints)
     _check_sizes(entries)
     set_aside = [entry for entry in entries if entry.set_aside]
@@ -129,6 +130,7 @@ def make_plan(inputs: Any, rules: Rules, hints: Hints) -> Plan:
 
 
 def _read(inputs: Any, rules: Rules, hints: Hints) -> tuple[list[Entry], str, list[str]]:
+    """The entries, the window in words (empty for a list), and notes on the files."""
     indicator = rules.judge.indicator
     read = read_entrants(inputs, hints, only_prices=bool(indicator))
     if read.markets is None:

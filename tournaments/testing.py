@@ -39,7 +39,7 @@ class StandInModel:
     ) -> None:
         self.answer, self.latency, self.per_second = answer, latency, per_second
         self.requests: deque[dict[str, Any]] = deque(maxlen=1000)  # The latest accepted.
-        self.accepted = self.refused = 0
+        self.accepted = 0
         self._used = self._used_at = 0.0
         self._lock = threading.Lock()
 
@@ -59,7 +59,6 @@ class StandInModel:
                 self._used = max(self._used - (now - self._used_at) * limit, 0)
                 self._used_at = now
                 if self._used + 1 > limit:
-                    self.refused += 1
                     return False
                 self._used += 1
             self.accepted += 1

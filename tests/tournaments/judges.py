@@ -27,6 +27,11 @@ def heavier_at_once(left, right):
     return "left" if left["weight"] > right["weight"] else "right"
 
 
+@tournaments.judge(instant=True)
+def never_ready(left, right):
+    raise jobs.RetryLater(1)
+
+
 @tournaments.judge(name="undecided")
 def forgets_to_return(left, right):
     pass

@@ -2,8 +2,10 @@ import contextlib
 import itertools
 import json
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
+from django.db.models.functions import Now
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -16,8 +18,9 @@ from tournaments.conf import check_settings
 from tournaments.judges import llm
 from tournaments.judges.llm import read_verdict
 from tournaments.judges.verdicts import Contestant, UnreadableAnswer
-from tournaments.models import Answer
+from tournaments.models import Answer, Tournament
 from tournaments.play import repair
+from tournaments.reports import progress
 
 pytestmark = pytest.mark.django_db
 
@@ -199,6 +202,45 @@ def test_spent_credit_stops_the_tournament_though_it_comes_as_a_429(settings):
     tournament.refresh_from_db()
     assert tournament.state == "stopped"
     assert "insufficient_quota" in tournament.reason
+
+
+def turned_away_for(**duration):
+    """A tournament whose first call met a 429 that long ago."""
+    tournament = tournaments.start(PAIR, judge="llm", criterion="The more polite")
+    run_jobs(skip_delays=False)
+    began = Tournament.objects.filter(pk=tournament.pk, turned_away_at__isnull=False)
+    assert began.update(turned_away_at=Now() - timedelta(**duration))
+    return began.get()
+
+
+def test_a_model_that_answers_429_without_end_stops_the_tournament_until_it_is_resumed(model):
+    usual, model.answer = model.answer, lambda left, right: 429
+    tournament = turned_away_for(minutes=61)
+    assert "The judge asks to wait. POST" in progress._status(tournament.rounds.get())
+
+    run_jobs()
+
+    report = tournaments.report(tournament)
+    assert (report["state"], report["calls"]) == ("stopped", 0)
+    assert "turned every call away for over 3600 s" in report["reason"]
+    assert "answered 429" in report["reason"]
+
+    model.answer = usual
+    at_first(model, 429)
+    tournaments.resume(tournament)
+    run_jobs()
+    assert tournaments.report(tournament)["state"] == "finished"
+
+
+@pytest.mark.parametrize(("minutes", "replies"), [(59, [429, 429]), (61, [429, None, 429])])
+def test_a_shorter_wait_or_an_answer_in_between_keeps_it_going(model, minutes, replies):
+    at_first(model, *replies)
+    tournament = turned_away_for(minutes=minutes)
+
+    run_jobs()
+
+    tournament.refresh_from_db()
+    assert (tournament.state, tournament.turned_away_at) == ("finished", None)
 
 
 def test_calls_that_start_together_share_one_client(model):

@@ -1,9 +1,11 @@
 import logging
+import pkgutil
 from collections import Counter
 from datetime import date
 
 import pytest
-from django.db import IntegrityError, transaction
+from django.core.management import CommandError
+from django.db import IntegrityError, connection, transaction
 
 import jobs
 import tournaments
@@ -223,6 +225,53 @@ def test_the_reconciler_rebuilds_jobs_from_the_rows(court, mistake):
 
     assert played(tournament).state == "finished"
     assert len(court.asked) == len(set(court.asked)) == 15
+
+
+@pytest.mark.parametrize("step", ["repair._has_lost_jobs", "rounds.advance"])
+def test_an_error_in_repairing_one_tournament_is_reported_and_spares_the_others(
+    monkeypatch, command, step
+):
+    first, broken, last = (tournaments.start(weights(4), **ROUND_ROBIN) for _ in range(3))
+    Job.objects.all().delete()
+    usual = pkgutil.resolve_name(f"tournaments.play.{step}")
+
+    def fail_for_one(tournament):
+        if tournament == broken:
+            connection.cursor().execute("SELECT 1 / 0")
+        return usual(tournament)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(f"tournaments.play.{step}", fail_for_one)
+        with pytest.raises(CommandError, match=f"{broken.pk} could not be .* division by zero"):
+            command("reconcile")
+
+    assert played(first).state == played(last).state == "finished"
+    assert repair.reconcile() == [broken.pk]
+
+
+@pytest.mark.parametrize("then", ["gone", host.takes_something_else.name])
+def test_a_tournament_whose_then_is_gone_is_stopped_and_stays_provisional(then):
+    tournament = tournaments.start(weights(2), judge="heavier")
+    run_only([tournament.comparisons.get().job_id])
+    Job.objects.all().delete()
+    Tournament.objects.update(then=then)
+
+    repair.reconcile()
+
+    tournament.refresh_from_db()
+    assert tournament.state == "stopped"
+    assert (tournament.provisional, tournament.finished_at) == (True, None)
+
+
+@pytest.mark.parametrize("judge", ["heavier", "never_ready"])
+def test_a_host_s_judge_cannot_ask_to_wait_for_ever(court, settings, judge):
+    settings.TOURNAMENTS = {"MAX_WAIT": 0}
+    court.failing["W1"] = jobs.RetryLater(1)
+
+    tournament = played(tournaments.start(weights(2), judge=judge))
+
+    assert tournament.state == "stopped"
+    assert "Asked to wait 1 s." in tournament.reason
 
 
 def test_the_closing_job_replaces_a_cancelled_comparison_by_itself():

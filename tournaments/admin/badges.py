@@ -1,13 +1,10 @@
 """States as badges."""
 
-from typing import Literal
-
 from django.utils.safestring import SafeString
 
 from jobs import ui
+from jobs.ui.marks import Tone
 from tournaments.models import Comparison, Tournament
-
-Tone = Literal["good", "bad", "warn", "busy", "idle", "off"]
 
 _TONES: dict[str, Tone] = {
     "ready": "idle",
@@ -24,14 +21,14 @@ _TONES: dict[str, Tone] = {
 }
 
 
-def word_for(record: Tournament | Comparison) -> str:
+def _word_for(record: Tournament | Comparison) -> str:
     is_cut_short = isinstance(record, Tournament) and record.finished_at and record.provisional
     return "provisional" if is_cut_short else record.state
 
 
 def tone_of(record: Tournament | Comparison) -> Tone:
-    return _TONES[word_for(record)]
+    return _TONES[_word_for(record)]
 
 
 def badge(record: Tournament | Comparison) -> SafeString:
-    return ui.badge(word_for(record).capitalize(), tone_of(record))
+    return ui.badge(_word_for(record).capitalize(), tone_of(record))

@@ -36,7 +36,7 @@ class TournamentAdmin(ui.PageMixin):
         ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Tournament]:
-        closed = Round.objects.filter(tournament=OuterRef("pk")).exclude(closed_at=None).reverse()
+        closed = Round.objects.filter(tournament=OuterRef("pk")).closed().reverse()
         rows: QuerySet[Tournament] = super().get_queryset(request)
         return rows.annotate(
             rounds_closed=Subquery(closed.values("number")[:1]),

@@ -31,6 +31,7 @@ class Judge:
         return (inspect.getdoc(self.function) or "").partition("\n")[0]
 
     def decide(self, left: Contestant, right: Contestant, criterion: str) -> Verdict:
+        """Call the function once, and make a Verdict of whatever it may return."""
         extra = {"criterion": criterion} if self.takes_criterion else {}
         answer = self.function(left, right, **extra)
         if isinstance(answer, Verdict):

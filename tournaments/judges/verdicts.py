@@ -75,5 +75,8 @@ def combine(verdicts: Sequence[Verdict]) -> Verdict:
 
 
 def storable(text: str) -> str:
-    """Text cut to size, without what PostgreSQL refuses."""
+    """A judge's prose, cut to size and without what PostgreSQL refuses.
+
+    `jobs.scrub` is for errors: it would take "the basic approach." for a credential.
+    """
     return text[:MAX_TEXT].replace("\0", "").encode(errors="replace").decode()

@@ -87,10 +87,6 @@ class Migration(migrations.Migration):
                 ("byes", models.JSONField(blank=True, default=list)),
                 ("leader", models.CharField(blank=True, max_length=500)),
                 ("closing_job_id", models.BigIntegerField(blank=True, null=True)),
-                (
-                    "opened_at",
-                    models.DateTimeField(db_default=django.db.models.functions.datetime.Now()),
-                ),
                 ("closed_at", models.DateTimeField(blank=True, null=True)),
             ],
             options={
@@ -225,6 +221,7 @@ class Migration(migrations.Migration):
                 ),
                 ("reason", models.TextField(blank=True)),
                 ("provisional", models.BooleanField(default=True)),
+                ("turned_away_at", models.DateTimeField(blank=True, null=True)),
                 ("flow_id", models.BigIntegerField(blank=True, null=True)),
                 (
                     "created_at",

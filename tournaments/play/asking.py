@@ -5,13 +5,16 @@ queue's rate limit is a limit on calls, retries included.
 """
 
 from dataclasses import asdict, dataclass
+from datetime import timedelta
 from typing import Any
 
 import msgspec
 from django.db import connection, transaction
 from django.db.models import F
+from django.db.models.functions import Now
 
 import jobs
+from tournaments import conf
 from tournaments.judges.registry import find_judge
 from tournaments.judges.verdicts import (
     Contestant,
@@ -23,25 +26,31 @@ from tournaments.judges.verdicts import (
 from tournaments.models import Answer, Comparison, Tournament
 from tournaments.play import lifecycle, store
 
+BETWEEN_ORDERS = "One order is answered; the other takes its own turn."
+
 
 @dataclass(frozen=True, slots=True)
 class _Question:
+    """In the order that `_open_question` selects them."""
+
     tournament_id: int
     comparison_id: int
     judge: str
     criterion: str
     both_orders: bool
     has_budget: bool
+    was_turned_away: bool
     earlier_calls: int
     left: Contestant
     right: Contestant
 
 
 class _OutOfBudget(Exception):
-    pass
+    """The comparison stays pending, and the closing job finishes the tournament without it."""
 
 
 def ask(tournament_id: int, comparison_id: int) -> object:
+    """Make the comparison's next call, and store the verdict once every order is answered."""
     job = jobs.current()
     question = _open_question(comparison_id, job.id)
     if question is None:
@@ -73,18 +82,20 @@ def _next_verdict(question: _Question) -> Verdict:
         answer = jobs.current().step(step, _call, question, swapped)
         verdicts[swapped] = Verdict(**answer)
     if len(missing) > 1:
-        raise jobs.RetryLater(0, reason="One order is answered; the other takes its own turn.")
+        raise jobs.RetryLater(0, BETWEEN_ORDERS)
     return combine([verdicts[swapped] for swapped in sorted(verdicts)])
 
 
 def _call(question: _Question, swapped: bool) -> dict[str, Any]:
+    """Ask the judge once. The winner is in the comparison's terms, whoever was shown first."""
     judge = find_judge(question.judge)
     shown = (question.right, question.left) if swapped else (question.left, question.right)
     _count_calls(question, 1)
     try:
         verdict = judge.decide(*shown, question.criterion)
-    except jobs.RetryLater:
+    except jobs.RetryLater as refusal:
         _count_calls(question, -1)  # It was turned away, as by a 429, and so not paid for.
+        _limit_the_wait(question, refusal)
         raise
     except UnreadableAnswer as error:
         _save_answer(question, swapped, error.exchange, reasons=str(error))
@@ -93,7 +104,24 @@ def _call(question: _Question, swapped: bool) -> dict[str, Any]:
     answer = verdict.as_json()
     if question.both_orders or verdict.exchange:
         _save_answer(question, swapped, verdict.exchange, **answer)
+    if question.was_turned_away:
+        Tournament.objects.filter(pk=question.tournament_id).update(turned_away_at=None)
     return answer
+
+
+def _limit_the_wait(question: _Question, refusal: jobs.RetryLater) -> None:
+    """Waiting spends no attempt, so only this ends a tournament whose judge never relents.
+
+    The clock is the tournament's. A held queue tries its jobs in turn, so in a large round a day
+    could pass before any one comparison was turned away twice.
+    """
+    tournament, most = Tournament.objects.filter(pk=question.tournament_id), conf.current().max_wait
+    if tournament.filter(turned_away_at__lt=Now() - timedelta(seconds=most)).exists():
+        raise jobs.PermanentError(
+            f"The judge has turned every call away for over {most:g} s, the most that "
+            f"TOURNAMENTS['MAX_WAIT'] allows. {refusal}"
+        )
+    tournament.filter(turned_away_at=None).update(turned_away_at=Now())
 
 
 def _save_answer(
@@ -107,6 +135,7 @@ def _save_answer(
 
 
 def _stored_verdicts(question: _Question) -> dict[bool, Verdict]:
+    """The first readable answer in each order, by whether it was swapped."""
     answers = Answer.objects.filter(comparison_id=question.comparison_id).exclude(winner="")
     rows: Any = answers.values_list("swapped", "winner", "reasons", "confidence").reverse()
     return {swapped: Verdict(*verdict) for swapped, *verdict in rows}
@@ -130,7 +159,8 @@ def _open_question(comparison_id: int, job_id: int) -> _Question | None:
         # Subqueries, because PostgreSQL takes longer to plan these as joins than to run them.
         cursor.execute(
             """
-            SELECT t.id, c.id, t.judge, t.criterion, t.both_orders, t.budget IS NOT NULL, c.calls,
+            SELECT t.id, c.id, t.judge, t.criterion, t.both_orders, t.budget IS NOT NULL,
+              t.turned_away_at IS NOT NULL, c.calls,
               (SELECT json_build_array(name, data)::text FROM tournaments_entrant
                WHERE id = c.left_id),
               (SELECT json_build_array(name, data)::text FROM tournaments_entrant

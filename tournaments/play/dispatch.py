@@ -6,7 +6,7 @@ from itertools import accumulate
 from django.db.models import Sum
 
 import jobs
-from jobs.models import Flow, Job
+from jobs.models import Flow, State
 from tournaments import handlers
 from tournaments.judges.registry import find_judge
 from tournaments.models import Answer, ComparisonQuerySet, Round, Tournament
@@ -20,10 +20,11 @@ def outstanding(tournament: Tournament, round_: Round) -> list[int]:
     cannot pay for the rest.
     """
     pending = round_.comparisons.pending().order_by("pk")
-    theirs = Job.objects.filter(pk__in=pending.values("job_id")).exclude(state="succeeded")
-    unusual = list(theirs.values_list("pk", "state", "error"))
-    live = {pk for pk, state, _ in unusual if state not in ("failed", "cancelled")}
-    errors = {pk: error for pk, state, error in unusual if state == "failed"}
+    unusual = list(
+        pending.jobs().exclude(state=State.SUCCEEDED).values_list("pk", "state", "error")
+    )
+    live = {pk for pk, state, _ in unusual if state not in (State.FAILED, State.CANCELLED)}
+    errors = {pk: error for pk, state, error in unusual if state == State.FAILED}
     if find_judge(tournament.judge).instant:
         store.collect_verdicts(round_, tournament.calls_per_comparison)
 
@@ -68,6 +69,7 @@ def _within_budget(
 
 
 def _calls_left(tournament: Tournament) -> int | None:
+    """Count what the budget has left, and store it for the comparisons' jobs to draw on."""
     if tournament.budget is None:
         return None
     spent = tournament.comparisons.aggregate(calls=Sum("calls", default=0))["calls"]
@@ -77,6 +79,7 @@ def _calls_left(tournament: Tournament) -> int | None:
 
 
 def enqueue(tournament: Tournament, matches: list[store.Match]) -> list[int]:
+    """A job for each match, on the judge's queue. Returns their ids in that order."""
     judge, flow, pk = find_judge(tournament.judge), _flow(tournament), tournament.pk
     if judge.instant:
         return handlers.compare.using(queue=judge.queue, flow=flow).enqueue_many(

@@ -18,6 +18,7 @@ from tournaments.judges.registry import Judge, find_judge
 from tournaments.judges.verdicts import Contestant, combine
 from tournaments.models import Entrant, Tournament
 
+# A round's first jobs start together, and each thread would read the whole field.
 _loading = threading.Lock()
 
 
@@ -37,11 +38,15 @@ def compare(tournament_id: int, left_id: int, right_id: int) -> object:
     if contest is None:
         return jobs.NothingToDo("The tournament was deleted.")
     left, right = contest.contestants[left_id], contest.contestants[right_id]
-    verdicts = [contest.judge.decide(left, right, contest.criterion)]
-    if contest.both_orders:
-        verdicts.append(contest.judge.decide(right, left, contest.criterion).swapped())
-    verdict = combine(verdicts)
-    return verdict.as_json()
+    try:
+        verdicts = [contest.judge.decide(left, right, contest.criterion)]
+        if contest.both_orders:
+            verdicts.append(contest.judge.decide(right, left, contest.criterion).swapped())
+    except jobs.RetryLater as refusal:  # Nothing would ever end that wait.
+        raise jobs.PermanentError(
+            f"The judge {contest.judge.name!r} asked to wait, so it cannot be instant. {refusal}"
+        ) from None
+    return combine(verdicts).as_json()
 
 
 def forget() -> None:

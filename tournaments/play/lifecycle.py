@@ -2,7 +2,7 @@
 
 ready   ──▶ running         by `resume`, if it was started with `hold`
 running ──▶ finished        all rounds are closed, or the budget is spent (provisional)
-running ──▶ stopped         a comparison failed for good
+running ──▶ stopped         a comparison, or the closing of a round, failed for good
 running ──▶ paused
 any but finished ──▶ cancelled
 any ──▶ running             by `resume`; a finished one only if provisional, with a larger budget
@@ -11,14 +11,12 @@ any ──▶ running             by `resume`; a finished one only if provisiona
 import logging
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
 import jobs
-from jobs.models import Job
+from jobs.models import State as JobState
 from tournaments.errors import InputError
-from tournaments.judges.verdicts import storable
-from tournaments.models import Comparison, ComparisonQuerySet, Tournament
+from tournaments.models import Comparison, Tournament
 from tournaments.play import store
 
 logger = logging.getLogger(__name__)
@@ -28,7 +26,8 @@ State = Tournament.State
 
 
 def lock(tournament_id: int) -> Tournament | None:
-    return Tournament.objects.select_for_update(no_key=True).filter(pk=tournament_id).first()
+    """None if it was deleted. `fail_comparison`, `stop` and `finish` expect this lock held."""
+    return Tournament.objects.locked().filter(pk=tournament_id).first()
 
 
 @transaction.atomic
@@ -45,9 +44,8 @@ def cancel(tournament: Tournament | int, *, by: str = "") -> Tournament:
     """Give the tournament up, interrupting calls under way. Its verdicts are kept."""
     locked = _lock_in(tournament, "cancelled", *(set(State) - {State.FINISHED, State.CANCELLED}))
     _change(locked, State.CANCELLED, f"Cancelled by {by}." if by else "Cancelled.")
-    closing = locked.rounds.open().values("closing_job_id")
-    jobs.cancel(Job.objects.filter(pk__in=closing), by=ACTOR)
-    jobs.cancel(_jobs_of(locked.comparisons.pending()), by=ACTOR)
+    jobs.cancel(locked.rounds.open().closing_jobs(), by=ACTOR)
+    jobs.cancel(locked.comparisons.pending().jobs(), by=ACTOR)
     return locked
 
 
@@ -69,7 +67,8 @@ def resume(tournament: Tournament | int, *, budget: int | None = None, by: str =
         )
     if budget is not None and not 0 < budget < 2**63:
         raise InputError("The budget must be a number of calls, from 1 up.")
-    locked.budget, locked.finished_at = budget or locked.budget, None
+    locked.budget = budget or locked.budget
+    locked.finished_at = locked.turned_away_at = None
     _change(locked, State.RUNNING, "")
     _revive_failures(locked, by or ACTOR)
     with jobs.log_context(tournament_id=locked.pk):
@@ -89,7 +88,7 @@ def fail_comparison(tournament: Tournament, comparison_id: int, error: str) -> N
     is_void = allowed > 0 and tournament.comparisons.void().count() < allowed
     failed = Comparison.objects.pending().filter(pk=comparison_id)
     state = Comparison.State.VOID if is_void else Comparison.State.FAILED
-    if failed.update(state=state, error=storable(error)) and not is_void and tournament.is_running:
+    if failed.update(state=state, error=error) and not is_void and tournament.is_running:
         comparison = Comparison.objects.get(pk=comparison_id)
         past = f", past the {allowed:,} that may be void" if allowed else ""
         cause = " ".join(error.split())[:500]
@@ -97,11 +96,13 @@ def fail_comparison(tournament: Tournament, comparison_id: int, error: str) -> N
 
 
 def stop(tournament: Tournament, reason: str) -> None:
-    _change(tournament, State.STOPPED, storable(reason))
+    """Hold the tournament after a failure, until someone resumes it."""
+    _change(tournament, State.STOPPED, reason)
     _withdraw_waiting_jobs(tournament)
 
 
 def finish(tournament: Tournament, *, provisional: bool) -> None:
+    """End the tournament, compare it with its series' last full run, and enqueue its `then`."""
     tournament.provisional, tournament.finished_at = provisional, timezone.now()
     reason = f"The budget of {tournament.budget:,} calls is spent." if provisional else ""
     _change(tournament, State.FINISHED, reason)
@@ -114,18 +115,17 @@ def finish(tournament: Tournament, *, provisional: bool) -> None:
 
 
 def _lock_in(tournament: Tournament | int, verb: str, *states: str) -> Tournament:
-    pk = tournament.pk if isinstance(tournament, Tournament) else tournament
-    locked = lock(pk)
-    if locked is None:
-        raise InputError(f"There is no tournament {pk}.")
+    """Lock the tournament, which must be in one of these states."""
+    locked = Tournament.objects.locked().require(tournament)
     if locked.state not in states:
-        raise InputError(f"Tournament {pk} is {locked.state}, so it cannot be {verb}.")
+        raise InputError(f"Tournament {locked.pk} is {locked.state}, so it cannot be {verb}.")
     return locked
 
 
 def _change(tournament: Tournament, state: str, reason: str) -> None:
     tournament.state, tournament.reason = state, reason
-    tournament.save(update_fields=["state", "reason", "budget", "provisional", "finished_at"])
+    changing = ["state", "reason", "budget", "provisional", "finished_at", "turned_away_at"]
+    tournament.save(update_fields=changing)
     logger.log(
         logging.ERROR if state == State.STOPPED else logging.INFO,
         "Tournament %d is %s. %s",
@@ -138,19 +138,16 @@ def _change(tournament: Tournament, state: str, reason: str) -> None:
 
 def _withdraw_waiting_jobs(tournament: Tournament) -> None:
     """Left in a rate-limited queue, they would use up turns only to find nothing to do."""
-    jobs.cancel(_jobs_of(tournament.comparisons.pending()), by=ACTOR, running=False)
+    jobs.cancel(tournament.comparisons.pending().jobs(), by=ACTOR, running=False)
 
 
 def _revive_failures(tournament: Tournament, by: str) -> None:
+    """Make the open round's failed and void comparisons pending again."""
     failures = tournament.comparisons.filter(round__closed_at=None).exclude(
         state__in=[Comparison.State.PENDING, Comparison.State.DECIDED]
     )
-    failed_jobs = list(_jobs_of(failures).filter(state="failed").values_list("pk", flat=True))
+    failed_jobs = list(failures.jobs().filter(state=JobState.FAILED).values_list("pk", flat=True))
     # A job whose failure is not on record yet cannot be retried, so its comparison gets a new one.
     failures.exclude(job_id__in=failed_jobs).update(job_id=None)
     failures.update(state=Comparison.State.PENDING, error="")
-    jobs.retry(_jobs_of(tournament.comparisons.pending()).filter(state="failed"), by=by)
-
-
-def _jobs_of(comparisons: ComparisonQuerySet) -> QuerySet[Job]:
-    return Job.objects.filter(pk__in=comparisons.values("job_id"))
+    jobs.retry(tournament.comparisons.pending().jobs().filter(state=JobState.FAILED), by=by)

@@ -19,6 +19,7 @@ class Field:
 
 
 def rate(tournament: Tournament) -> Field:
+    """Fit the strengths to every settled comparison so far. Nothing is written."""
     ids = store.entrant_ids(tournament)
     rounds = dict(tournament.rounds.values_list("pk", "byes"))
     comparison, left, right, left_halves, right_halves = (
@@ -26,7 +27,7 @@ def rate(tournament: Tournament) -> Field:
     )
     # Sums of floats depend on their order, and rows come in the order that workers wrote them.
     order = np.argsort(comparison)
-    first = min(ids)
+    first = min(ids)  # `number[id - first]` is an entrant's place in seed order.
     number = np.zeros(max(ids) - first + 1, np.int64)
     number[np.array(ids) - first] = np.arange(len(ids))
     results = Results(

@@ -55,6 +55,7 @@ def advance(tournament: Tournament) -> str:
 
 
 def _open(tournament: Tournament, number: int, field: rating.Field) -> None:
+    """Pair a round, and store it with its jobs. Comparisons past the budget get no job."""
     length = Length(tournament.rounds_planned, tournament.comparisons_planned)
     turn = Turn(number, length, tournament.seed, tournament.top)
     pairing = FORMATS[tournament.format].pair(field.standings, turn)

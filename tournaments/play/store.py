@@ -133,6 +133,7 @@ def outcomes(round_ids: list[int]) -> list[list[int]]:
 
 
 def save_standings(ids: list[int], table: "Table") -> None:
+    """`ids` are the entrants', in the table's order."""
     columns: list[Sequence[object]] = [ids, table.rank, table.points, table.played]
     columns += [table.strength, table.error, table.group, table.tie_break]
     _execute(

@@ -79,6 +79,7 @@ def _as_source(name: str, table: Any, *, symbol: str | None = None) -> Source:
 
 
 def _as_text(table: Any, *, one_market: bool) -> str:
+    """A frame as CSV, and anything else as JSON with a record on each line."""
     if isinstance(table, pl.DataFrame):
         return table.write_csv()
     if hasattr(table, "to_csv"):  # pandas, whose index holds either dates or mere row numbers.

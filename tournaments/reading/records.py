@@ -37,6 +37,7 @@ def read_records(source: Source, text: str) -> list[tuple[int, dict[str, Any]]]:
 
 
 def _items(source: Source, text: str) -> Iterator[tuple[int, object]]:
+    """Decodes one value at a time, because `json.loads` cannot say on which line each began."""
     text = text.rstrip()
     if text.lstrip().startswith("[") and text.endswith("]"):
         text = text.replace("[", " ", 1)[:-1]

@@ -171,6 +171,7 @@ def read_table(source: Source, known: Collection[str]) -> Table:
 
 
 def _read_rows(source: Source, header: Header, body: str) -> pl.DataFrame:
+    """The lines below the header, as text. A short row is padded, and a long one refused."""
     names = [str(position) for position in range(len(header.cells))]
     if '"' in body:
         body = "".join(_requoted(source, header, body))

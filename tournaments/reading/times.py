@@ -85,6 +85,7 @@ def _parse_in_bulk(cells: pl.Series) -> pl.Series | None:
 
 
 def _orders(texts: list[str], order: str | None) -> list[str]:
+    """The orders of day, month and year in which these texts might be read."""
     if order:
         return [order]
     if any(re.match(r"\d\d-\d\d-\d\d\b", text) for text in texts):
@@ -109,6 +110,7 @@ def _parse(text: str, order: str) -> Moment | None:
 
 
 def _from_number(text: str) -> datetime:
+    """A spreadsheet's day number, a date without separators or a Unix time, told by its length."""
     whole, _, fraction = text.partition(".")
     digits = len(whole)
     if digits == 5:
@@ -122,6 +124,7 @@ def _from_number(text: str) -> datetime:
 
 
 def _day(text: str, order: str) -> datetime:
+    """A month's name or a leading four-digit year overrules `order`. A lone month is its first."""
     if re.fullmatch(r"\d{8}", text):
         return _from_number(text)
     parts = re.split(r"[-/., ]+", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", text).rstrip("."))

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from django.db.models import Count, Q, QuerySet, Sum
 
-from tournaments.errors import InputError
 from tournaments.judges.markets import STYLES
 from tournaments.models import Answer, Comparison, Entrant, Tournament
 from tournaments.ratings import Z_95
@@ -22,13 +21,12 @@ _STANDING = "rank name points strength standard_error played group tie_break".sp
 
 def report(tournament: Tournament | int) -> Document:
     """All that is known of a tournament now, with its standings."""
-    pk = tournament.pk if isinstance(tournament, Tournament) else tournament
-    if (found := Tournament.objects.filter(pk=pk).first()) is None:
-        raise InputError(f"There is no tournament {pk}.")
+    found = Tournament.objects.require(tournament)
     return summary(found) | {"standings": standings(found.standings())}
 
 
 def summary(tournament: Tournament) -> Document:
+    """The report without its standings."""
     counts = tournament.comparisons.aggregate(
         comparisons=Count("pk", filter=Q(state=Comparison.State.DECIDED)),
         void=Count("pk", filter=Q(state=Comparison.State.VOID)),
@@ -44,7 +42,7 @@ def summary(tournament: Tournament) -> Document:
         "seed": tournament.seed,
         "top": tournament.top,
         "window": tournament.window,
-        "rounds": tournament.rounds.exclude(closed_at=None).count(),
+        "rounds": tournament.rounds.closed().count(),
         **counts,
         "budget": tournament.budget,
         "groups": groups,
@@ -55,6 +53,7 @@ def summary(tournament: Tournament) -> Document:
 
 
 def outline(tournament: Tournament) -> Document:
+    """What the tournament's own row says, for lists."""
     return {
         "id": tournament.pk,
         "name": tournament.name,

@@ -27,14 +27,14 @@ def render(tournament: Tournament, *, comparisons: bool, as_json: bool) -> str:
 
 def _standings_csv(tournament: Tournament) -> str:
     document = report(tournament)
-    rows, columns = document["standings"], [*_STANDINGS.split(), "provisional"]
+    rows, names = document["standings"], _STANDINGS.split()
+    columns = [*names, "provisional"]
     extra = list(dict.fromkeys(name for row in rows for name in row["data"]))
     header = columns + [f"data.{name}" if name in columns else name for name in extra]
     return _as_csv(
         header,
         (
-            [row.get(name, document["provisional"]) for name in columns]
-            + [row["data"].get(name) for name in extra]
+            [*(row[name] for name in names), document["provisional"], *map(row["data"].get, extra)]
             for row in rows
         ),
     )

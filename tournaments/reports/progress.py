@@ -7,11 +7,10 @@ from django.db.models import Count, Q
 
 import jobs
 from jobs.cli import printable
-from jobs.models import Job
 from tournaments import conf
-from tournaments.errors import InputError
 from tournaments.judges.registry import all_judges
 from tournaments.models import Comparison, Round, Tournament
+from tournaments.play.asking import BETWEEN_ORDERS
 from tournaments.reports.text import counted
 
 POLL_SECONDS = 0.1
@@ -24,6 +23,7 @@ class Unserved(Exception):
 
 
 def queues(tournament: Tournament) -> list[str]:
+    """Those that need a worker: the one that closes rounds, and last the judge's."""
     theirs = [judge.queue for judge in all_judges() if judge.name == tournament.judge]
     return list(dict.fromkeys([conf.QUEUE, *theirs]))
 
@@ -60,9 +60,7 @@ def follow(
     shown, latest = 0, ""
     news_at = served_at = time.monotonic()
     while True:
-        state = Tournament.objects.filter(pk=tournament.pk).values_list("state", flat=True).first()
-        if state is None:
-            raise InputError(f"Tournament {tournament.pk} was deleted.")
+        tournament = Tournament.objects.require(tournament)
         for round_ in tournament.rounds.filter(number__gt=shown):
             title, now = f"Round {round_.number} of {tournament.rounds_planned}", time.monotonic()
             if round_.closed_at:
@@ -76,7 +74,7 @@ def follow(
                     raise Unserved(warning)
                 if (line := f"{title}: {_status(round_)} {warning}".rstrip()) != latest:
                     say(printable(latest := line))
-        if state != Tournament.State.RUNNING:
+        if not tournament.is_running:
             return
         time.sleep(POLL_SECONDS)
 
@@ -84,6 +82,9 @@ def follow(
 def _status(round_: Round) -> str:
     done, begun = counts(round_)
     status = f"{done:,} of {round_.size:,} done, {begun - done:,} begun."
-    theirs = Job.objects.filter(pk__in=round_.comparisons.pending().values("job_id"))
+    theirs = round_.comparisons.pending().jobs()
+    if round_.tournament.turned_away_at:
+        notes = theirs.exclude(note__in=["", BETWEEN_ORDERS]).values_list("note", flat=True)
+        return f"{status} The judge asks to wait. {(notes.first() or '')[:200]}"
     trouble = theirs.exclude(error="").values_list("error", flat=True).first()
     return f"{status} Retrying after {trouble[:200]}" if trouble else status

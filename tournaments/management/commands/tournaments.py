@@ -47,7 +47,7 @@ class Command(jobs.cli.Command):
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
             return super().execute(*args, **options)
-        except tournaments.InputError as error:
+        except (tournaments.InputError, repair.Unrepaired) as error:
             raise CommandError(jobs.cli.printable(str(error))) from None
 
     def run(self, options: Namespace) -> None:
@@ -95,13 +95,13 @@ class Command(jobs.cli.Command):
         self.report({"tournaments": rows}, table if rows else "No tournaments yet.")
 
     def show(self, options: Namespace) -> None:
-        tournament = _find(options.id)
+        tournament = Tournament.objects.require(options.id)
         if tournament.is_running and (warning := progress.unserved(tournament)):
             self.say(warning)
         self._report(tournament, options)
 
     def export(self, options: Namespace) -> None:
-        tournament, path = _find(options.id), options.output
+        tournament, path = Tournament.objects.require(options.id), options.output
         as_json = options.json or (path and path.suffix.lower() == ".json")
         content = export.render(tournament, comparisons=options.comparisons, as_json=bool(as_json))
         if path is None:
@@ -130,12 +130,10 @@ class Command(jobs.cli.Command):
         )
 
     def _see_through(self, tournament: Tournament, options: Namespace) -> None:
+        """Follow it and report. Exits non-zero unless it is finished or still running."""
         pk = tournament.pk
-        if (
-            not options.work
-            and tournament.is_running
-            and (warning := progress.unserved(tournament))
-        ):
+        needs_workers = tournament.is_running and not options.work
+        if needs_workers and (warning := progress.unserved(tournament)):
             self.say(
                 f"{warning} Tournament {pk} is stored, and will be played once you start "
                 "`jobs worker`. Next time, --work runs workers for you."
@@ -144,12 +142,10 @@ class Command(jobs.cli.Command):
             self.say(note)
         if not options.no_wait:
             self._follow(tournament, work=options.work)
-        state = self._report(tournament, options)
-        if state not in (Tournament.State.FINISHED, Tournament.State.RUNNING):
-            tournament.refresh_from_db()
-            raise CommandError(
-                jobs.cli.printable(f"{tournament.reason} Carry on with `tournaments resume {pk}`.")
-            )
+        report = self._report(tournament, options)
+        if report["state"] not in (Tournament.State.FINISHED, Tournament.State.RUNNING):
+            advice = f"Carry on with `tournaments resume {pk}`."
+            raise CommandError(jobs.cli.printable(f"{report['reason']} {advice}"))
 
     def _follow(self, tournament: Tournament, *, work: bool) -> None:
         workers = _workers_for(tournament) if work else contextlib.nullcontext()
@@ -170,10 +166,10 @@ class Command(jobs.cli.Command):
                 returncode=130,
             ) from None
 
-    def _report(self, tournament: Tournament, options: Namespace) -> str:
+    def _report(self, tournament: Tournament, options: Namespace) -> documents.Document:
         document = documents.report(tournament)
         self.report(document, text.report(document, _limit(options)))
-        return str(document["state"])
+        return document
 
     def _confirm(self, tournament: Tournament) -> None:
         self.report(
@@ -189,12 +185,6 @@ def _workers_for(tournament: Tournament) -> contextlib.AbstractContextManager[An
         threads = conf.current().llm_concurrency + 1
         return jobs.workers(queues, processes=1, threads=threads, env=env)
     return jobs.workers(queues, env=env)
-
-
-def _find(pk: int) -> Tournament:
-    if tournament := Tournament.objects.filter(pk=pk).first():
-        return tournament
-    raise CommandError(f"There is no tournament {pk}.")
 
 
 def _limit(options: Namespace) -> int | None:
