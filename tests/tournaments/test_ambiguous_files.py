@@ -37,6 +37,12 @@ def test_a_ticker_may_be_named_like_a_column(table, date, tickers):
     assert prices(table(header)) == each_a_market(header)
 
 
+def test_a_column_of_remarks_casts_no_doubt(write):
+    path = write("F.csv", "Date,A,B,NAV,Remarks", "2024-01-12,1,2,3,checked")
+
+    assert prices(path) == {"A": 1, "B": 2, "NAV": 3}
+
+
 def test_a_ticker_named_like_a_list_s_column_does_not_make_a_list(table):
     assert read_entrants(table("Date,AAPL,ID"), Hints()).markets.symbols == ["AAPL", "ID"]
 

@@ -50,6 +50,39 @@ def test_bare_names_need_no_header(write):
     assert read(["Fish, chips", "Soup"]) == expected
 
 
+@pytest.mark.parametrize(
+    "names",
+    [["Soup", "Fish, chips", "Pie"], ['"Best" pie', '"Soup'], ["Font", "Title"], ["Date", "Fig"]],
+)
+def test_a_bare_name_may_look_like_a_row_or_a_header(write, names):
+    assert list(read(write("a.txt", *names))) == names
+
+
+def test_a_text_file_may_be_a_table_too(write):
+    wide = write("c.txt", "Day,A,B", "2024-01-12,1,2")
+
+    assert (
+        read(write("a.txt", "Title", "A")) == read(write("b.txt", "Mine", "name", "A")) == {"A": {}}
+    )
+    assert read_entrants(wide, Hints()).markets.symbols == ["A", "B"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["$9.5", "$1200", "-$3"], [9.5, 1200, -3]),
+        (["9,5 €", "1\xa0200,5 €"], [9.5, 1200.5]),
+        (["9", "10", "#DIV/0!"], [9, 10, "#DIV/0!"]),
+        (["$9", "€10"], ["$9", "€10"]),
+        (["12 34", "1984", "Emma"], ["12 34", "1984", "Emma"]),
+    ],
+)
+def test_a_column_that_is_mostly_numbers_is_not_left_to_compare_as_text(write, cells, values):
+    path = write("a.csv", "name;price", *(f"E{n};{cell}" for n, cell in enumerate(cells)))
+
+    assert [data["price"] for data in read(path).values()] == values
+
+
 def test_numbers_reach_a_judge_as_numbers_however_they_were_typed(write):
     path = write("a.csv", "name;weight", "A;9,5", "B;1.200,0", "C;n/a")
 

@@ -75,6 +75,16 @@ def test_the_encoding_does_not_matter(write, encoding):
     assert read(write("wide.csv", text.encode(encoding))) == {"Nestlé": AAPL["AAPL"]}
 
 
+@given(
+    st.lists(st.sampled_from(["€10", "1\xa0200", "Zoë", "£5", "½", "“x”", "±3", "A"]), min_size=1),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+)
+def test_a_short_file_s_symbols_are_never_garbled(cells, encoding):
+    text = "\n".join(cells)
+
+    assert Source("f.csv", text.encode(encoding)).text() == text
+
+
 @pytest.mark.parametrize(
     ("name", "symbol"),
     [

@@ -30,6 +30,9 @@ def read_entrants(entrants: Any, hints: Hints, *, only_prices: bool = False) -> 
     entries: list[things.Entry] = []
     for where in as_inputs(entrants, only_prices=only_prices):
         for source in finder.find(where):
+            if not (only_prices or hints.name_column) and things.is_bare_list(source, known):
+                entries.extend(things.read_names(source))
+                continue
             table = read_table(source, known)
             if only_prices or _holds_prices(table, hints):
                 bars.append(prices.read_bars(table, hints))

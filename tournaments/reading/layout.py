@@ -15,51 +15,49 @@ SYMBOLS = ["symbol", "ticker", "market", "pair", "instrument", "asset", "code", 
 ADJUSTED = ["adjclose", "adjustedclose", "closeadj", "closeadjusted", "adjusted"]
 ADJUSTED += ["adjprice", "adjustedprice", "adjustedclosingprice"]
 CLOSES = ["close", "closelast", "closeprice", "closingprice", "zamkniecie"]
-_SURE_PRICES = [*CLOSES, "price"]
-PRICES = [*_SURE_PRICES, "last", "settle", "nav", "rate", "value"]
+PRICES = [*CLOSES, "price", "last", "settle", "nav", "rate", "value"]
 
+_RANGE = {"open", "high", "low"}
+_SURE_PRICES = {*ADJUSTED, *CLOSES, "price"}  # No market is likely to be called so.
+_NAMESAKES = {*PRICES, *_RANGE}  # In capitals, these may be tickers.
+_KNOWN = _SURE_PRICES | _NAMESAKES
+_NEVER_MARKETS = {"volume", "symbol", "ticker"}
 # What else a table says about one market.
 _DETAILS = re.compile(
     r".*(volume|change|return|dividend|split|interest|assets|shares|marketcap).*"
     r"|vol|aum|ytd|mtd|bid|ask|vwap|openint"
 )
-_RANGE = {"open", "high", "low"}
 _TICKER = re.compile(r"[A-Z0-9^.=-]+")
 
 
 def is_wide(table: Table, columns: dict[int, str], hints: Hints) -> bool:
     """`columns` are those besides the date, by position. A table that could be both is refused."""
     names = {key(name): name for name in columns.values()}
-    keys = set(names)
-    has_range = {"high", "low"} <= keys
-    if keys.isdisjoint([*PRICES, *ADJUSTED]):
-        is_bars = has_range or keys <= _RANGE or keys & {"volume", "symbol", "ticker"}
-        if not columns or (is_bars and hints.layout != "wide"):
-            raise table.source.error(
-                table.line,
-                f"there is no price column among {some(table.columns, 8)}. Call it Close, or if "
-                "each column is a market, say so with --layout wide.",
-            )
+    has_range = {"high", "low"} <= names.keys()
+    price = next((names[each] for each in [*ADJUSTED, *PRICES] if each in names), None)
+    if price is None:  # Either every column is a market, or the close is missing or misnamed.
+        is_bars = has_range or names.keys() <= _RANGE or names.keys() & _NEVER_MARKETS
+        if is_bars and hints.layout != "wide":
+            raise _no_price(table)
         return True
     if table.source.symbol is not None or symbol_column(table, hints) is not None:
         return False
-
-    price = next(names[each] for each in [*ADJUSTED, *PRICES] if each in names)
-    is_sure = key(price) in [*ADJUSTED, *_SURE_PRICES]
-    if (is_sure or has_range) and not price.isupper():
-        return False
-    strangers = _strangers(table, columns)
-    if has_range and 2 * len(strangers) < len(columns):
-        return False
-    namesakes = [name for name in columns.values() if name != price and _is_namesake(name)]
-    if not strangers and (is_sure or not namesakes):
+    # Tickers are written in capitals.
+    if (has_range or key(price) in _SURE_PRICES) and not price.isupper():
         return False
 
+    rivals = _rivals(table, columns, price, has_range=has_range)
+    if not rivals:
+        return False
     if hints.layout:
         return hints.layout == "wide"
-    if len(strangers) > 1 and not is_sure and _are_all_tickers(list(columns.values())):
+    # Among several tickers and nothing else, NAV is one more.
+    strangers = [name for name in rivals if not _is_known(name)]
+    has_details = any(map(_DETAILS.fullmatch, names))
+    are_tickers = all(map(_TICKER.fullmatch, [price, *rivals])) and not has_details
+    if are_tickers and len(strangers) > 1 and key(price) not in _SURE_PRICES:
         return True
-    raise _unclear(table, price, strangers + namesakes)
+    raise _unclear(table, price, rivals)
 
 
 def symbol_column(table: Table, hints: Hints) -> int | None:
@@ -67,24 +65,29 @@ def symbol_column(table: Table, hints: Hints) -> int | None:
     return table.find_labels(hints.name_column, SYMBOLS)
 
 
-def _strangers(table: Table, columns: dict[int, str]) -> list[str]:
-    """The columns of numbers whose names mean nothing in a table of bars."""
-    known = {*PRICES, *ADJUSTED, *_RANGE}
+def _rivals(table: Table, columns: dict[int, str], price: str, *, has_range: bool) -> list[str]:
+    """The columns that could be other markets, if `price` were one."""
     words = table.columns_of_words()
-    return [
-        name
-        for position, name in columns.items()
-        if position not in words and key(name) not in known and not _DETAILS.fullmatch(key(name))
-    ]
+    others = [name for at, name in columns.items() if at not in words and name != price]
+    strangers = [name for name in others if not _is_known(name)]
+    if has_range and 2 * len(strangers) <= len(others):  # Bars, with an indicator or two.
+        return []
+    if key(price) in _SURE_PRICES:
+        return strangers
+    return strangers + [name for name in others if name.isupper() and key(name) in _NAMESAKES]
 
 
-def _is_namesake(name: str) -> bool:
-    """Whether it is spelled as a ticker, and yet is the name of a price."""
-    return name.isupper() and key(name) in {*PRICES, *_RANGE}
+def _is_known(name: str) -> bool:
+    """Whether the name means something in a table of bars."""
+    return key(name) in _KNOWN or bool(_DETAILS.fullmatch(key(name)))
 
 
-def _are_all_tickers(names: list[str]) -> bool:
-    return all(_TICKER.fullmatch(name) and not _DETAILS.fullmatch(key(name)) for name in names)
+def _no_price(table: Table) -> InputError:
+    return table.source.error(
+        table.line,
+        f"there is no price column among {some(table.columns, 8)}. Call it Close, or if each "
+        "column is a market, say so with --layout wide.",
+    )
 
 
 def _unclear(table: Table, price: str, others: list[str]) -> InputError:

@@ -10,6 +10,8 @@ from tournaments.reading.hints import DECIMAL_MARKS
 MISSING = ["null", "n/a", "#n/a", "na", "nan", "none", "nd", "-", "--", "\u2013", "\u2014", "."]
 
 _ORNAMENTS = r"[\p{Sc}\s'\u2019]"
+# Stricter than a price, since a list's column may hold anything: "12 34" is not 1234.
+_QUANTITY = r"^[-\u2212]?\p{Sc}?\s?-?\d+([\s'\u2019]\d{3})*([.,]\d+)*([eE][+-]?\d+)?\s?\p{Sc}?$"
 _SHAPES = {
     ".": r"^[+-]?(\d*|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?([eE][+-]?\d+)?$",
     ",": r"^[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?([eE][+-]?\d+)?$",
@@ -33,10 +35,7 @@ def parse_numbers(
     if point_is_likely and plain.is_finite().sum() == cells.count():
         return plain
 
-    text = pl.col(cells.name)
-    bare = text.str.replace_all(_ORNAMENTS, "").str.replace("\u2212", "-", literal=True)
-    known = cells.to_frame().select(pl.when(~text.str.to_lowercase().is_in(MISSING)).then(bare))
-    given = known.to_series()
+    given = _bare(without_missing(cells))
     readings = [_read(given, mark) for mark in (decimal or DECIMAL_MARKS)]
     whole = [reading for reading in readings if reading.count() == given.count()]
     if not whole:
@@ -55,13 +54,29 @@ def parse_numbers(
     return whole[0]
 
 
-def holds_numbers(cells: pl.Series) -> bool:
-    """Whether a list's column is one of quantities. A leading zero or `+` marks a code."""
-    given = cells.filter(~cells.str.to_lowercase().is_in(MISSING))
-    is_plain = given.str.contains(r"^-?(0|[1-9][0-9]{0,14})([.,][0-9]+)*([eE][+-]?[0-9]+)?$")
-    if given.is_empty() or not is_plain.all():
-        return False
-    return any(not _read(given, mark).has_nulls() for mark in DECIMAL_MARKS)
+def quantities(cells: pl.Series) -> pl.Series:
+    """The cells of a list's column that are numbers, if most are, and otherwise nulls.
+
+    A column of codes, which a leading zero or `+` marks, has none. Nor has one of mixed currencies.
+    """
+    given = without_missing(cells)
+    bare = _bare(given)
+    readings = (_read(bare, mark).is_not_null() for mark in DECIMAL_MARKS)
+    is_number = max(readings, key=pl.Series.sum) & given.str.contains(_QUANTITY)
+    has_codes = given.str.contains(r"^(0\d+|\+\d+|\d{16,})$").any()
+    currencies = given.filter(is_number).str.extract(r"(\p{Sc})").drop_nulls().n_unique()
+    is_numeric = 2 * is_number.sum() > given.count() and not has_codes and currencies < 2
+    return given.to_frame().select(pl.when(is_number & is_numeric).then(pl.first())).to_series()
+
+
+def without_missing(cells: pl.Series) -> pl.Series:
+    """Null in place of `N/A` and the like."""
+    is_given = ~pl.first().str.to_lowercase().is_in(MISSING)
+    return cells.to_frame().select(pl.when(is_given).then(pl.first())).to_series()
+
+
+def _bare(cells: pl.Series) -> pl.Series:
+    return cells.str.replace_all(_ORNAMENTS, "").str.replace("\u2212", "-", literal=True)
 
 
 def _read(cells: pl.Series, mark: str) -> pl.Series:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import math
 import re
 import zipfile
 import zlib
@@ -22,6 +23,7 @@ MAX_NESTING = 2
 
 DATA_SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".zip", ".gz"}
 SPREADSHEET_SUFFIXES = {".xls", ".xlsx", ".xlsm", ".ods", ".numbers"}
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _PAPERWORK = re.compile(r"(licen[cs]e|readme|notice)\b.*\.txt|.*\.(md|checksum)", re.IGNORECASE)
 _BOUNDED_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)  # Others unpack all at once.
 _BROKEN_ARCHIVE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
@@ -41,8 +43,11 @@ class Source:
 
     def text(self) -> str:
         """The contents, with every line ending in a line feed."""
-        encodings = ["utf_8", "utf_16", "cp1252"]
-        match = charset_normalizer.from_bytes(self.data, cp_isolation=encodings, threshold=1).best()
+        # With no sample to judge, the first encoding that fits wins. Judged by how it looks, the
+        # UTF-8 of a short "€10" loses to Windows-1252.
+        match = charset_normalizer.from_bytes(
+            self.data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_ENCODINGS
+        ).best()
         if match is None or "\0" in (text := str(match)):
             raise InputError(f"{self.name} is not a text file. Save it as CSV in UTF-8.")
         return text.replace("\r\n", "\n").replace("\r", "\n")

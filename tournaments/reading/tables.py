@@ -152,15 +152,10 @@ def read_table(source: Source, known: Collection[str]) -> Table:
     if looks_like_json(source, text):
         return _from_records(source, read_records(source, text), len(text))
 
-    lines = text.split("\n", LINES_SEARCHED)
-    # Counted before any line is split, which takes many times its size.
-    widest = max(line.count(each) for line in lines[:LINES_SEARCHED] for each in SEPARATORS)
-    _check_size(source, widest + 1, 1, len(text))
-    header = find_header(lines[:LINES_SEARCHED], known)
-    if header is None:
-        raise InputError(f"{source.name} is empty.")
+    header = read_header(source, text, known)
     if len(header.cells) == len(_KLINE_COLUMNS) and _KLINE.fullmatch(header.cells[0]):
         header = Header(header.line - 1, header.separator, _KLINE_COLUMNS)
+    lines = text.split("\n", header.line)
     body = "\n".join(lines[header.line :])
     _check_size(source, len(header.cells), body.count("\n"), len(text))
     above = split(lines[header.line - 2], header.separator) if header.line > 1 else []
@@ -168,6 +163,16 @@ def read_table(source: Source, known: Collection[str]) -> Table:
     # Where the comma is the decimal mark, programs choose another separator, or quote the numbers.
     mark = "." if header.separator == "," and not _DECIMAL_COMMA.search(body) else None
     return Table(source, header.cells, rows, header.separator, header.line, tuple(above), mark)
+
+
+def read_header(source: Source, text: str, known: Collection[str]) -> Header:
+    lines = text.split("\n", LINES_SEARCHED)[:LINES_SEARCHED]
+    # Counted before any line is split, which takes many times its size.
+    widest = max(line.count(separator) for line in lines for separator in SEPARATORS)
+    _check_size(source, widest + 1, 1, len(text))
+    if (header := find_header(lines, known)) is None:
+        raise InputError(f"{source.name} is empty.")
+    return header
 
 
 def _read_rows(source: Source, header: Header, body: str) -> pl.DataFrame:

@@ -1,19 +1,24 @@
 """Turns a plain list, one row for each thing to rank, into entries."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from tournaments.errors import InputError, quote, some
 from tournaments.reading.header import key
 from tournaments.reading.hints import Hints
-from tournaments.reading.numbers import holds_numbers
-from tournaments.reading.tables import Table
+from tournaments.reading.numbers import parse_numbers, quantities, without_missing
+from tournaments.reading.records import looks_like_json
+from tournaments.reading.sources import Source
+from tournaments.reading.tables import Table, read_header
 
 NAMES = ["name", "entrant", "title", "label", "item", "symbol", "ticker", "id", "text"]
 KNOWN = {*NAMES, "description", "seed"}
 MAX_COLUMNS = 1000
+
+_DATED_NUMBER = re.compile(r"^\d+[-/.]\d+[-/.]\d[^,;\t|\n]*[,;\t|] ?\d", re.MULTILINE)  # A price.
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,13 +32,28 @@ class Entry:
     place: str = ""  # Where it was read, for messages.
 
 
-def read_things(table: Table, hints: Hints) -> Iterator[Entry]:
-    if _is_bare_list(table, hints):
-        for line, text in enumerate(table.source.text().split("\n"), start=1):
-            if text.strip():
-                yield Entry(" ".join(text.split()), place=f"{table.source.name}, line {line}")
-        return
+def is_bare_list(source: Source, known: Collection[str]) -> bool:
+    """A text file with a name on each line. A name may hold commas, or be "Title" or "Date"."""
+    if source.path.suffix.lower() != ".txt" or looks_like_json(source, text := source.text()):
+        return False
+    header = read_header(source, text, known)
+    keys = set(map(key, header.cells))
+    if header.filled == 1:
+        is_first = not "".join(text.split("\n", header.line)[: header.line - 1]).strip()
+        has_header = "name" in keys or (is_first and not keys.isdisjoint(NAMES))
+    else:
+        has_header = not keys.isdisjoint(known)
+    return not has_header and not _DATED_NUMBER.search(text)
 
+
+def read_names(source: Source) -> Iterator[Entry]:
+    for line, text in enumerate(source.text().split("\n"), start=1):
+        if text.strip():
+            yield Entry(" ".join(text.split()), place=f"{source.name}, line {line}")
+
+
+def read_things(table: Table, hints: Hints) -> Iterator[Entry]:
+    """An entry for each row, with the cells other than its name and seed as its data."""
     if len(table.columns) > MAX_COLUMNS:
         raise table.source.error(
             table.line, f"a list may have {MAX_COLUMNS:,} columns, not {len(table.columns):,}."
@@ -53,12 +73,6 @@ def read_things(table: Table, hints: Hints) -> Iterator[Entry]:
         if text is not None:
             place = f"{table.source.name}, line {table.rows['line'][row]}"
             yield Entry(" ".join(text.split()), data, seed=number, place=place)
-
-
-def _is_bare_list(table: Table, hints: Hints) -> bool:
-    """A text file with a name on each line, and no header."""
-    has_header = hints.name_column or KNOWN.intersection(map(key, table.columns))
-    return table.source.path.suffix.lower() == ".txt" and not has_header
 
 
 def _name_column(table: Table, hints: Hints) -> int:
@@ -86,12 +100,21 @@ def _typed_rows(table: Table, hints: Hints) -> list[dict[str, Any]]:
 
 
 def _typed(table: Table, position: int, hints: Hints) -> list[Any]:
-    """A column of numbers becomes numbers. Any other stays text, as it was written."""
+    """In a column that is mostly numbers, they become numbers. The rest stays as it was written.
+
+    Left as text for the sake of one stray cell, "9" would beat "10" in a judge's comparison.
+    """
     cells = table.cells(position)
-    if not holds_numbers(cells):
+    numeric = quantities(cells)
+    if not numeric.count():
         return cells.to_list()
-    numbers = table.numbers(position, hints.decimal)
-    return [int(each) if each is not None and each.is_integer() else each for each in numbers]
+    numbers = parse_numbers(
+        numeric, decimal=hints.decimal, usual=table.usual_mark, error=table.error
+    )
+    return [
+        text if number is None else int(number) if number.is_integer() else number
+        for number, text in zip(numbers, without_missing(cells), strict=True)
+    ]
 
 
 def require_distinct(entries: list[Entry]) -> None:

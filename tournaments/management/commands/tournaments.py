@@ -1,5 +1,4 @@
 import contextlib
-import getpass
 import os
 from argparse import Namespace
 from pathlib import Path
@@ -114,13 +113,13 @@ class Command(jobs.cli.Command):
         self.report({"written": str(path)}, f"Wrote {path}.")
 
     def pause(self, options: Namespace) -> None:
-        self._confirm(tournaments.pause(options.id, by=_operator()))
+        self._confirm(tournaments.pause(options.id, by=jobs.cli.operator()))
 
     def cancel(self, options: Namespace) -> None:
-        self._confirm(tournaments.cancel(options.id, by=_operator()))
+        self._confirm(tournaments.cancel(options.id, by=jobs.cli.operator()))
 
     def resume(self, options: Namespace) -> None:
-        resumed = tournaments.resume(options.id, budget=options.budget, by=_operator())
+        resumed = tournaments.resume(options.id, budget=options.budget, by=jobs.cli.operator())
         self._see_through(resumed, options)
 
     def reconcile(self, options: Namespace) -> None:
@@ -189,10 +188,3 @@ def _workers_for(tournament: Tournament) -> contextlib.AbstractContextManager[An
 
 def _limit(options: Namespace) -> int | None:
     return options.limit if options.limit > 0 else None
-
-
-def _operator() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # Containers run as users that have no name.
-        return ""
