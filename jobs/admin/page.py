@@ -1,14 +1,17 @@
 """What a view returns, and the few things that several views read from a request."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
 from jobs.operate.failures import Cause
 from jobs.operate.runs import Period
 from jobs.ui import admin_url
 from jobs.values import storable
+
+Row = TypeVar("Row", bound=Model)
 
 MAX_ID = 2**63 - 1
 PERIODS = {"hour": 60, "day": 24 * 60, "week": 7 * 24 * 60}
@@ -42,6 +45,16 @@ def as_id(given: str) -> int | None:
     """None unless the text could be the id of a row."""
     is_number = given.isascii() and given.isdecimal() and len(given) < 20
     return int(given) if is_number and 0 < int(given) <= MAX_ID else None
+
+
+def newest(
+    request: HttpRequest, rows: QuerySet[Row], size: int
+) -> tuple[list[Row], dict[str, Any]]:
+    """The page of rows that the address asks for, and the context for its pager."""
+    before = as_id(text(request, "before"))
+    found = list(rows.filter(pk__lt=before or MAX_ID).order_by("-pk")[: size + 1])
+    older = found[size - 1].pk if len(found) > size else None
+    return found[:size], {"before": older, "is_first_page": not before}
 
 
 def cause_of(request: HttpRequest) -> Cause:

@@ -46,6 +46,8 @@ class Found:
 
 @dataclass(frozen=True)
 class Search:
+    """The filters of the jobs page. `may_read` lets the words look at arguments and keys."""
+
     status: str = ""
     handler: str = ""
     queue: str = ""
@@ -164,6 +166,7 @@ def among(job_ids: list[int]) -> Q:
 
 
 def _has_status(status: str) -> Q:
+    """`jobs.ui.status` as a condition, except that "scheduled" takes in "retrying"."""
     if not status or status in State.values:
         return Q(state=status) if status else Q()
     is_pending = Q(state=State.PENDING)

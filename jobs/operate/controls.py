@@ -107,6 +107,7 @@ def _locked(queue: str) -> Queue:
 
 
 def _override(row: Queue, override: dict[str, Any]) -> None:
+    # The new version makes a claim that was planned on the old limits take nothing.
     row.override, row.version = override, row.version + 1
     row.save(update_fields=["override", "version"])
     bell.ring_on_commit([row.name])

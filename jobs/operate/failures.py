@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from jobs import db
 from jobs.models import Attempt
+from jobs.states import FAULTS
 
 MAX_GROUPS = 200
 # A group's jobs are counted up to here.
@@ -37,13 +38,14 @@ FROM (TABLE causes LIMIT {MAX_GROUPS}) AS cause, LATERAL (
 ) AS newest
 """
 
+# Each job's latest fault, among the newest, if the job is still trying.
 _RETRYING = f"""
 SELECT {_CAUSE}, array_agg(job_id ORDER BY id DESC), min(created_at), max(created_at), max(id),
        (array_agg(error ORDER BY id DESC))[1]
 FROM (
     SELECT DISTINCT ON (job_id) * FROM (
         SELECT id, job_id, {_CAUSE}, created_at, error, is_open FROM jobs_attempt
-        WHERE event IN ('error', 'timeout', 'lost') ORDER BY id DESC LIMIT {RECENT}
+        WHERE event IN {tuple(map(str, FAULTS))} ORDER BY id DESC LIMIT {RECENT}
     ) AS recent ORDER BY job_id, id DESC
 ) AS latest
 WHERE NOT is_open AND (SELECT finished_at IS NULL AND error <> '' FROM jobs_job WHERE id = job_id)
@@ -66,6 +68,8 @@ class Cause(NamedTuple):
 
 @dataclass
 class Group:
+    """The jobs of one cause: how many gave up, and the ids of those that are retrying."""
+
     cause: Cause
     first_at: datetime
     last_at: datetime

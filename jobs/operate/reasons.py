@@ -45,6 +45,7 @@ def _explain(job: Job) -> str:
         ).strip()
     if job.due_at > now:
         return _scheduled(job, now)
+    # It is due. The first obstacle that applies is the one to remove first.
     return _stopped(job, now) or _unserved(job) or _limited(job, now) or _in_line(job, now)
 
 

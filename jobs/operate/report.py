@@ -50,6 +50,8 @@ FROM unnest(%(states)s::text[]) AS wanted
 
 @dataclass(frozen=True)
 class QueueStatus:
+    """`running` counts leases: a thread runs one job of its batch at a time."""
+
     name: str
     due: int
     scheduled: int
@@ -91,6 +93,7 @@ def state_counts(cap: int = CAP) -> dict[str, int]:
 
 
 def has_worker(queue: str) -> bool:
+    """Whether a live worker serves the queue."""
     return Worker.objects.live().filter(queues__contains=[queue]).exists()
 
 

@@ -32,6 +32,8 @@ By = Literal["queue", "handler"]
 
 @dataclass
 class Runs:
+    """Sums of rollups. `waits` and `runs` are histograms over `Rollup.BUCKETS`."""
+
     succeeded: int = 0
     did_nothing: int = 0
     retried: int = 0

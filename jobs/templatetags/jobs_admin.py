@@ -7,7 +7,7 @@ from typing import Any
 
 from django import template
 from django.template import Context
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.http import urlencode
 
 from jobs import ui
@@ -25,6 +25,7 @@ def page(context: Context, name: str, /, *args: object, **query: object) -> str:
     address = ui.admin_url(f"jobs_{name}", *args, site=context["request"].current_app)
     if isinstance(cause := query.pop("cause", None), Cause):
         query |= cause._asdict()
+    # A cause with no exception class or line is still a cause, so those stay when empty.
     given = {key: value for key, value in query.items() if value or key in Cause._fields[1:]}
     return f"{address}?{urlencode(given)}" if given else address  # type: ignore[arg-type]
 
@@ -53,6 +54,13 @@ def chart(series: list[runs.Runs], period: runs.Period, measure: str, label: str
 def trend(series: list[runs.Runs]) -> str:
     fine, errors = [slot.fine for slot in series], [slot.errors for slot in series]
     return ui.sparkline(fine, errors, f"{sum(fine):,} runs succeeded and {sum(errors):,} failed")
+
+
+@register.filter
+def dotted(name: str) -> str:
+    """A long name that wraps at its dots."""
+    first, *rest = name.split(".")
+    return format_html("{}{}", first, format_html_join("", ".<wbr>{}", zip(rest)))
 
 
 @register.filter

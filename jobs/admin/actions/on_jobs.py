@@ -21,6 +21,8 @@ MAX_JOBS = 100_000
 
 
 class OnJobs(Action):
+    """The address names the jobs: by cause, by `all` and a search, or by `id`."""
+
     done: ClassVar[str]
     # The statuses that it applies to, and those that "all matches" means where none is chosen.
     applies_to: ClassVar[tuple[str, ...]]

@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from jobs import db
-from jobs.admin.page import MAX_ID, Page, as_id, missing, site_of, text
+from jobs.admin.page import Page, missing, newest, site_of
 from jobs.admin.rows import Row, listed
 from jobs.models import Flow, Job, State
 from jobs.operate.reasons import explain
@@ -31,6 +31,8 @@ GROUP BY 1, 2
 
 @dataclass(frozen=True)
 class Progress:
+    """How far a flow has come. Unless `is_whole`, `states` counts only some of its jobs."""
+
     flow: Flow
     states: Counter[str]
     is_whole: bool = True
@@ -97,19 +99,12 @@ class Bar:
 
 
 def index(request: HttpRequest) -> Page:
-    before = as_id(text(request, "before"))
-    flows = list(Flow.objects.filter(pk__lt=before or MAX_ID).order_by("-pk")[: PAGE + 1])
+    flows, pager = newest(request, Flow.objects.all(), PAGE)
     states: dict[int, Counter[str]] = defaultdict(Counter)
     for pk, state, count in db.tuned_query(_STATES, ids=db.numbers(flow.pk for flow in flows)):
         states[pk][state] = count
-    context = {
-        "rows": [
-            Progress(one, states[one.pk], states[one.pk].total() < CAP) for one in flows[:PAGE]
-        ],
-        "before": flows[PAGE - 1].pk if len(flows) > PAGE else None,
-        "is_first_page": not before,
-    }
-    return Page("flows", "Flows", context)
+    rows = [Progress(one, states[one.pk], states[one.pk].total() < CAP) for one in flows]
+    return Page("flows", "Flows", {"rows": rows, **pager})
 
 
 def show(request: HttpRequest, pk: int) -> Page:

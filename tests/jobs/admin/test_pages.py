@@ -189,3 +189,15 @@ def test_a_flow_that_only_lacks_a_worker_links_to_the_workers(admin_client, till
     page = admin_client.get("/admin/jobs/overview/").text
 
     assert 'href="/admin/jobs/worker/">Open workers' in page
+
+
+def test_older_activity_is_a_page_away(admin_client, monkeypatch):
+    monkeypatch.setattr("jobs.admin.pages.activity.PAGE", 1)
+    jobs.pause("default", reason="The first.")
+    jobs.resume("default", reason="The second.")
+
+    newest = admin_client.get("/admin/jobs/activity/")
+    older = read(admin_client, "activity/", before=newest.context["before"])
+
+    assert ("The second." in newest.text, "The first." in newest.text) == (True, False)
+    assert ("The first." in older, "Older" in older) == (True, False)
