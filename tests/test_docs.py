@@ -1,12 +1,13 @@
 """The docs' example runs, and their links lead somewhere."""
 
 import re
+import sys
 from types import SimpleNamespace
 
 import pytest
-from django.core.mail import send_mail
 
 import jobs
+from jobs import conf
 from jobs.declare import registry
 from jobs.testing import run_jobs
 from tests.support import CHECKOUT
@@ -20,7 +21,8 @@ def test_the_readmes_example(mailoutbox, monkeypatch):
     monkeypatch.setattr(registry, "queues", {})
     entries = []
     ledger = SimpleNamespace(objects=SimpleNamespace(create=lambda **entry: entries.append(entry)))
-    shop = {"__name__": "shop.handlers", "Entry": ledger, "send_mail": send_mail}
+    monkeypatch.setitem(sys.modules, "shop.models", SimpleNamespace(Entry=ledger))
+    shop = {"__name__": "shop.handlers"}
     exec(
         re.findall(r"```python\n(.*?)```", (CHECKOUT / "README.md").read_text(), re.DOTALL)[0], shop
     )
@@ -32,6 +34,12 @@ def test_the_readmes_example(mailoutbox, monkeypatch):
 
     assert entries == [{"order_id": 7}]
     assert [mail.body for mail in mailoutbox] == ["Order 7 is paid."]
+
+
+def test_the_reference_lists_every_setting():
+    page = (CHECKOUT / "docs" / "settings.md").read_text()
+
+    assert set(re.findall(r"^\| `([A-Z_]+)` \|", page, re.MULTILINE)) == set(conf.DEFAULTS)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
