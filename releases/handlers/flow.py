@@ -11,6 +11,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 
 import jobs
+import jobs.http
 from releases.errors import Obsolete
 from releases.handlers import app_store, building, google_play
 from releases.handlers.stage import GENERAL, METADATA, load_own, own_jobs, stage, working_on
@@ -64,13 +65,7 @@ def sync_metadata(release_id: int) -> str | jobs.NothingToDo:
     said = []
     for submission_id in _members(release_id):
         with contextlib.suppress(Obsolete), working_on(submission_id) as submission:
-            if submission.is_ios:
-                said.append(app_store.write_text(submission))
-            else:
-                # A step, so that waiting for Apple does not use up Google's few reads.
-                store, track = connect.play(submission.app), submission.release.track
-                jobs.current().step("Google Play", review.check_access, store, track)
-                said.append("Google Play accepts the credentials.")
+            said.append(_sync(submission))
     return " ".join(said) or jobs.NothingToDo("The release has moved on.")
 
 
@@ -88,6 +83,22 @@ def promote(release_id: int) -> str | jobs.NothingToDo:
     if not promoted:
         return jobs.NothingToDo("The release has moved on.")
     return f"Submitting to {' and '.join(promoted)}."
+
+
+def _sync(submission: Submission) -> str:
+    job = jobs.current()
+    try:
+        if submission.is_ios:
+            return app_store.write_text(submission)
+        # A step, so that waiting for Apple does not use up Google's few reads.
+        store, track = connect.play(submission.app), submission.release.track
+        job.step("Google Play", review.check_access, store, track)
+        return "Google Play accepts the credentials."
+    except jobs.http.Unavailable as error:
+        if job.attempt < job.max_attempts:
+            raise
+        # The job serves both platforms, and only here is it known whose store is down.
+        raise jobs.PermanentError(f"{submission.store} could not be reached. {error}") from None
 
 
 def _members(release_id: int) -> list[int]:

@@ -3,6 +3,7 @@ from django.db import IntegrityError, transaction
 
 import jobs
 from jobs.testing import run_jobs
+from jobs.testing.server import serve
 from releases import steering
 from releases.errors import BadInput, NotAllowed
 from releases.models import Release
@@ -249,3 +250,21 @@ def test_the_hosts_handler_hears_of_each_change(world, settings):
         "release_state": "rejected",
         "attention": acme.ios.attention,
     }
+
+
+@pytest.mark.parametrize(
+    ("setting", "states"),
+    [("APPLE_URL", ("failed", "building")), ("PLAY_URL", ("building", "failed"))],
+)
+def test_a_store_that_stays_down_stops_its_own_platform(world, settings, setting, states):
+    acme = world.brand()
+    with serve(lambda *_: []) as closed:
+        settings.RELEASES[setting] = closed
+
+    acme.ship()
+    assert (acme.ios.state, acme.android.state) == states
+
+    settings.RELEASES[setting] = world.url
+    steering.retry(acme.release)
+    world.work()
+    assert acme.release.state == "in_review"
