@@ -1,11 +1,10 @@
 """releases start, status and reconcile."""
 
 import argparse
-import getpass
 
 from django.core.management.base import CommandError
 
-from jobs.cli import printable
+from jobs.cli import operator, printable
 from releases import fleet, starting
 from releases.cli import arguments, display
 from releases.cli.base import ReleasesCommand
@@ -86,13 +85,6 @@ class Shipping(ReleasesCommand):
         reads = reconciling.read_now(submissions)
         self.say(f"Reads enqueued: {len(reads)}.")
         self.conclude(options, chosen, {})
-
-
-def operator() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # A container's user may have no name.
-        return "command line"
 
 
 def _request(options: argparse.Namespace) -> starting.Request:

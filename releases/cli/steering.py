@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 from django.core.management.base import CommandError
 
+from jobs.cli import operator
 from releases import fleet, steering
 from releases.cli import arguments
 from releases.cli.base import ReleasesCommand
-from releases.cli.shipping import operator
 from releases.errors import BadInput, NotAllowed
 from releases.models import App, Release
 from releases.states import Action
