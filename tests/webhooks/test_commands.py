@@ -126,6 +126,13 @@ def test_one_bad_row_imports_nothing(tmp_path, line, cause):
     assert not Source.objects.exists()
 
 
+def test_an_option_of_another_kind_of_source_is_refused(db):
+    with pytest.raises(CommandError, match="App Store takes no signing secrets"):
+        command("add", "apple", "acme", "--bundle-id", "com.acme", "--secret", "acme-iap")
+
+    assert not Source.objects.exists()
+
+
 def test_check_tries_each_credential(apple, google, monkeypatch):
     monkeypatch.setenv("WAYBILL_SECRET_SHOP", "private")
     command("add", "stripe", "shop", "--secret", "shop")

@@ -7,17 +7,8 @@ from django.utils.html import format_html, format_html_join
 
 from jobs import ui
 from jobs.models import Job
-from webhooks.models import Kind, Origin, Source
+from webhooks.models import Origin, Source
 from webhooks.reconciling import rounds
-
-_APP = ["bundle_id", "credentials", "sandbox_grants_access"]
-_APPLE = ["app_id", "issuer_id", "key_id", "forward_to"]
-_GOOGLE = ["push_account", "push_audience"]
-_FIELDS_BY_KIND: dict[str, list[str]] = {
-    Kind.APPLE: _APP + _APPLE,
-    Kind.GOOGLE: _APP + _GOOGLE,
-    Kind.APP_STORE_CONNECT: ["signing_secrets", "bundle_id", "app_id"],
-}
 
 
 class SourceAdmin(ui.PageMixin):
@@ -33,12 +24,12 @@ class SourceAdmin(ui.PageMixin):
     def get_fieldsets(self, request: HttpRequest, obj: Source | None = None) -> Any:
         common = ["slug", "kind", "name", "is_active"]
         if obj:
-            return [(None, {"fields": common + _FIELDS_BY_KIND.get(obj.kind, ["signing_secrets"])})]
+            return [(None, {"fields": [*common, *obj.own_fields]})]
         return [
             (None, {"fields": common}),
-            ("Both stores", {"fields": _APP}),
-            ("App Store", {"fields": _APPLE}),
-            ("Google Play", {"fields": _GOOGLE}),
+            ("Both stores", {"fields": ["bundle_id", "credentials", "sandbox_grants_access"]}),
+            ("App Store", {"fields": ["app_id", "issuer_id", "key_id", "forward_to"]}),
+            ("Google Play", {"fields": ["push_account", "push_audience"]}),
             ("Other senders", {"fields": ["signing_secrets"]}),
         ]
 

@@ -78,6 +78,8 @@ class SourceCommands(cli.Command):
             raise CommandError(error) from None
         where = f"POST {source.path}" if source.path else "add webhooks.urls to your URLs"
         warning = f"\n{_OWN_ROOT}" if source.root_certificate else ""
+        if source.kind == Kind.GOOGLE and not source.credentials:
+            warning += "\nIt can look no purchase up until it has --credentials."
         document = {"slug": source.slug, "kind": source.kind, "path": source.path, "result": result}
         self.report(document, f"{result.capitalize()} {source}: {where}{warning}")
 

@@ -15,6 +15,14 @@ _REQUIRED: dict[str, tuple[str, ...]] = {
     Kind.APPLE: ("bundle_id",),
     Kind.GOOGLE: ("bundle_id", "push_account", "push_audience"),
 }
+_OF_STORES = ("bundle_id", "credentials", "sandbox_grants_access")
+# What each kind of source has, besides a slug and a name. Any other has only its signing secrets.
+_FIELDS_BY_KIND: dict[str, tuple[str, ...]] = {
+    Kind.APPLE: (*_OF_STORES, "app_id", "issuer_id", "key_id", "forward_to"),
+    Kind.GOOGLE: (*_OF_STORES, "push_account", "push_audience"),
+    Kind.APP_STORE_CONNECT: ("signing_secrets", "bundle_id", "app_id"),
+}
+_OF_ANY_KIND = dict.fromkeys(name for names in _FIELDS_BY_KIND.values() for name in names)
 _APPLE_KEY = ("credentials", "issuer_id", "key_id")
 
 
@@ -115,12 +123,19 @@ class Source(models.Model):
             for name in required
             if not getattr(self, name).strip()
         ]
-        if self.forward_to and self.kind != Kind.APPLE:
-            problems.append("Only App Store sources forward.")
-        elif self.forward_to and self.forward_to not in conf().FORWARD_URLS:
+        problems += [
+            f"A source for {self.get_kind_display()} takes no {name.replace('_', ' ')}."
+            for name in _OF_ANY_KIND
+            if getattr(self, name) and name not in self.own_fields
+        ]
+        if self.forward_to and self.forward_to not in conf().FORWARD_URLS:
             problems.append('To forward, give a name that is in WEBHOOKS["FORWARD_URLS"].')
         if problems:
             raise ValidationError(problems)
+
+    @property
+    def own_fields(self) -> tuple[str, ...]:
+        return _FIELDS_BY_KIND.get(self.kind, ("signing_secrets",))
 
     @property
     def is_store(self) -> bool:
