@@ -2,9 +2,11 @@
 
 import os
 from datetime import timedelta
+from functools import cache
 from typing import Any
 
 from django.conf import settings
+from django.core.signals import setting_changed
 
 from jobs.values import seconds
 
@@ -32,9 +34,13 @@ DEFAULTS: dict[str, Any] = {
 DURATIONS = [name for name, value in DEFAULTS.items() if isinstance(value, timedelta)]
 
 
+@cache
 def setting(name: str) -> Any:
     return getattr(settings, "JOBS", DEFAULTS).get(name, DEFAULTS[name])
 
 
 def duration(name: str) -> timedelta:
     return timedelta(seconds=seconds(setting(name), f'JOBS["{name}"]'))
+
+
+setting_changed.connect(lambda **_: setting.cache_clear(), weak=False)

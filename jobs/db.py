@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple, TypeVar
-from weakref import WeakKeyDictionary, WeakSet
+from weakref import WeakSet
 
 import psycopg
 from django.db import InterfaceError, OperationalError, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.transaction import Atomic, non_atomic_requests
 from django.db.transaction import atomic as django_atomic
+from psycopg.adapt import Transformer
+from psycopg.types.array import ListDumper
 
 from jobs.conf import setting
 
@@ -30,11 +32,14 @@ TRANSIENT = (OperationalError, InterfaceError)
 
 
 class Session(NamedTuple):
+    """What the engine knows of one connection to the server."""
+
     is_direct: bool
     is_tuned: bool
+    # By statement. A cursor that repeats its statement skips psycopg's search for adapters.
+    cursors: dict[str, psycopg.Cursor[Any]]
 
 
-_sessions: WeakKeyDictionary[object, Session] = WeakKeyDictionary()
 _dedicated: WeakSet[BaseDatabaseWrapper] = WeakSet()
 
 
@@ -73,7 +78,9 @@ def hot_query(sql: str, /, *, tuned: bool = False, **parameters: object) -> list
     database = connection()
     session = _session(database)
     if session.is_direct and (session.is_tuned or not tuned):
-        return _query(database, sql, parameters, prepare=True)
+        if sql not in session.cursors:
+            session.cursors[sql] = psycopg.Cursor(database.connection)
+        return _execute(database, session.cursors[sql], sql, parameters, prepare=True)
     return tuned_query(sql, **parameters) if tuned else _query(database, sql, parameters)
 
 
@@ -119,11 +126,14 @@ def numbers(values: Iterable[int]) -> str:
     return f"{{{str(list(values))[1:-1]}}}"
 
 
+def texts(values: Iterable[str]) -> str:
+    """An array literal, for a list that is sent too often to be adapted each time."""
+    return str(ListDumper(list, Transformer()).dump(list(values)) or b"", "utf-8")
+
+
 def _session(database: BaseDatabaseWrapper) -> Session:
-    database.close_if_health_check_failed()
-    database.ensure_connection()
-    raw = database.connection
-    if raw not in _sessions:
+    raw = _open(database)
+    if not hasattr(raw, "waybill_session"):
         # A pooler greets its clients with a process id of its own making.
         ((pid,),) = _query(database, "SELECT pg_backend_pid()", {})
         is_direct = pid == raw.info.backend_pid
@@ -131,24 +141,41 @@ def _session(database: BaseDatabaseWrapper) -> Session:
         if is_tuned:
             generic = "SET plan_cache_mode = force_generic_plan"
             _query(database, PLANS.replace(" LOCAL", "") + generic, {})
-        _sessions[raw] = Session(is_direct, is_tuned)
-    return _sessions[raw]
+        raw.waybill_session = Session(is_direct, is_tuned, cursors={})
+    session: Session = raw.waybill_session
+    return session
 
 
-def _query(
-    database: BaseDatabaseWrapper, sql: str, parameters: dict[str, object], *, prepare: bool = False
-) -> list[Any]:
+def _open(database: BaseDatabaseWrapper) -> Any:
     database.close_if_health_check_failed()
     database.ensure_connection()
-    raw = database.connection
-    cursor = psycopg.Cursor(raw) if prepare else psycopg.ClientCursor(raw)
-    threshold = raw.prepare_threshold
-    with database.wrap_database_errors, database.make_cursor(cursor) as wrapper:  # type: ignore[arg-type]
-        try:
-            raw.prepare_threshold = 0 if prepare else None
-            wrapper.execute(sql, parameters)  # type: ignore[arg-type]
-        finally:
-            raw.prepare_threshold = threshold
-        while cursor.nextset():
-            pass
-        return cursor.fetchall() if cursor.pgresult and cursor.pgresult.nfields else []
+    return database.connection
+
+
+def _query(database: BaseDatabaseWrapper, sql: str, parameters: dict[str, object]) -> list[Any]:
+    cursor = psycopg.ClientCursor(_open(database))
+    return _execute(database, cursor, sql, parameters, prepare=False)
+
+
+def _execute(
+    database: BaseDatabaseWrapper,
+    cursor: psycopg.Cursor[Any],
+    sql: str,
+    parameters: dict[str, object],
+    *,
+    prepare: bool,
+) -> list[Any]:
+    raw = cursor.connection
+    threshold, raw.prepare_threshold = raw.prepare_threshold, 0 if prepare else None
+    try:
+        database.make_cursor(cursor).execute(sql, parameters)  # type: ignore[arg-type]
+    finally:
+        raw.prepare_threshold = threshold
+    while cursor.nextset():
+        pass
+    if not (result := cursor.pgresult) or not result.nfields:
+        return []
+    with database.wrap_database_errors:
+        rows = cursor.fetchall()
+    result.clear()
+    return rows

@@ -17,7 +17,7 @@ PYTHON_PEERS = [peer for peer in peers.ALL if not peer.is_node]
 @scenario("idle", only_jobs=True)
 def idle(bench: Bench) -> None:
     """Each repeat is the median of single jobs sent 40 ms apart."""
-    pings = bench.size(20, quick=5)
+    pings = bench.size(40, quick=5)
 
     def run(system: System) -> None:
         with system.workers() as workers:

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import starmap
 
 import msgspec
@@ -96,9 +97,9 @@ class Claimant:
     policy: Policy = field(default_factory=Policy)
     version: int = 0
 
-    @property
+    @cached_property
     def parameters(self) -> dict[str, object]:
-        return {"queue": self.queue, "stage": int(self.stage), "handlers": list(self.handlers)}
+        return {"queue": self.queue, "stage": int(self.stage), "handlers": db.texts(self.handlers)}
 
 
 # The jobs of each new lease, by its id.

@@ -57,6 +57,8 @@ class Added(NamedTuple):
 
 
 def enqueue_one(handler: Handler[..., Any], call: Call, arguments: Mapping[str, Any]) -> Job:
+    if not (call.after or call.delay or call.run_after or handler.options.debounce):
+        bell.knock(call.queue or handler.options.queue)
     call = _complete(handler, call)
     item = _item(handler, call, arguments)
     (job_id,), fields = _enqueue(handler, call, [item])

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from time import monotonic
+from time import monotonic, sleep
 
 from jobs import bell
 from jobs.run import atomic
@@ -62,10 +62,14 @@ class Dispatcher:
             self.runners.start(batch)  # Should it raise, the lease is handed back as an orphan.
             self.batches[lease_id] = batch
             self._alone = lease_id if self._fresh == 1 else None
-        if claimed and not self.source.is_idle:
+        if claimed and self.source.is_idle:
+            sleep(0)  # Nothing is more pressing than the runner, which needs the GIL.
+        elif claimed:
             self._call_for_help(now)
 
-    def hear_bell(self, now: float) -> None:
+    def hear_bell(self, now: float, *, is_early: bool) -> None:
+        if is_early:
+            self.source.expect()
         self.source.wake()
         if self._room() <= 0:
             self._call_for_help(now)

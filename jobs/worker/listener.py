@@ -47,10 +47,12 @@ def by_server(loop: Loop) -> dict[str, list[str]]:
 def relay(client: Redis, loop: Loop, queues: Sequence[str]) -> bool:
     """Wait a second for a token and pass it to the loop. False if none came."""
     lists = {bell.token_list(queue).encode(): queue for queue in queues}
-    token: Any = client.blpop(list(lists), timeout=1)
-    if token:
-        loop.wake(lists[token[0]])
-    return bool(token)
+    popped: Any = client.blpop(list(lists), timeout=1)
+    if popped:
+        key, token = popped
+        loop.wake(lists[key], is_early=token == bell.KNOCK)
+        sleep(0.002)  # Going back to the list at once would keep the GIL from the loop.
+    return bool(popped)
 
 
 class Listener(threading.Thread):

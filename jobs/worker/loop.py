@@ -39,13 +39,14 @@ class Loop:
         self.busy_at = monotonic()
         self.has_run_jobs = False
         self._handlers = sorted(registry.handlers)
-        self._inbox: SimpleQueue[str] = SimpleQueue()
+        # A bell's queue and whether it is early, or None for any other reason to take a turn.
+        self._inbox: SimpleQueue[tuple[str, bool] | None] = SimpleQueue()
         self._threads = len(board.slots) // len(queues)
         self.dispatchers = {
             queue: Dispatcher(
                 Claimant(name, queue, self._handlers, stage),
                 board.slots[number :: len(queues)],
-                partial(self._inbox.put, ""),
+                partial(self._inbox.put, None),
             )
             for number, queue in enumerate(queues)
         }
@@ -53,15 +54,15 @@ class Loop:
         self._beat_at = self._looked_at = 0.0
         self._needs_advance = False
 
-    def wake(self, queue: str) -> None:
-        """From any thread: the queue may have work."""
-        self._inbox.put(queue)
+    def wake(self, queue: str, *, is_early: bool = False) -> None:
+        """From any thread: the queue may have work, or if this is early, may in a moment."""
+        self._inbox.put((queue, is_early))
 
     def stop(self, grace: float = math.inf) -> None:
         """From any thread or a signal handler: claim no more, and end once the rest is recorded."""
         self.is_stopping = True
         self.stop_at = min(self.stop_at, monotonic() + grace)
-        self._inbox.put("")
+        self._inbox.put(None)
 
     def batches(self) -> list[Batch]:
         return [batch for one in self.dispatchers.values() for batch in list(one.batches.values())]
@@ -117,11 +118,12 @@ class Loop:
         if self._needs_advance or (self.is_stopping and not self._is_busy()):
             timeout = 0
         with suppress(Empty):
-            queue = self._inbox.get(timeout=max(timeout, 0.0005))
+            heard = self._inbox.get(timeout=max(timeout, 0.0005))
             while True:
-                if queue:
-                    self.dispatchers[queue].hear_bell(monotonic())
-                queue = self._inbox.get_nowait()
+                if heard:
+                    queue, is_early = heard
+                    self.dispatchers[queue].hear_bell(monotonic(), is_early=is_early)
+                heard = self._inbox.get_nowait()
 
     def _is_busy(self) -> bool:
         return any(dispatcher.is_busy for dispatcher in self.dispatchers.values())

@@ -13,6 +13,8 @@ from jobs.store.survey import QueueSight
 # this often. Under an old snapshot that is costly, and is then done less, but at least this often.
 RESCAN = 0.1
 RAREST_RESCAN = 2.0
+# After a knock, the pauses between claims that find nothing. They last until its ring can follow.
+EXPECTING = (0, 0, 0.001, 0.002)
 
 
 class Source:
@@ -25,6 +27,7 @@ class Source:
         self._position = claim.START
         self._rescan_at = 0.0
         self._blocked_until = 0.0
+        self._pauses: list[float] = []
 
     @property
     def is_idle(self) -> bool:
@@ -32,6 +35,11 @@ class Source:
 
     def wake(self) -> None:
         self.claim_at = 0
+
+    def expect(self) -> None:
+        """A job is about to commit, so an idle queue is worth asking a few more times."""
+        if self.is_idle and not self.claimant.policy.is_limited:
+            self._pauses = list(EXPECTING)
 
     def start_over(self) -> None:
         """Jobs were handed back to places behind the position."""
@@ -65,7 +73,12 @@ class Source:
         if claimed is None:
             self.claim_at = now + 0.002
             return {}
+        if self._pauses and not claimed:
+            pause = self._pauses.pop(0)
+            self.claim_at, self._rescan_at = now + pause, 0
+            return {} if pause else self.take(width, size)
 
+        self._pauses = []
         self._position = claim.position_after(claimed) or self._position
         is_short = sum(map(len, claimed.values())) < width * size
         if after is claim.START:

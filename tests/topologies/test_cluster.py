@@ -5,7 +5,7 @@ from chaos.rig.database import Database
 from chaos.rig.site import Site
 from config.servers import Redis, free_port
 from config.servers.programs import redis_program, version
-from jobs import cluster
+from jobs.bell import cluster
 from tests.support import wait_until
 from tests.topologies import support
 
