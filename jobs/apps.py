@@ -4,7 +4,7 @@ from django.apps import AppConfig
 from django.conf import settings
 from django.core import checks
 from django.db.models.signals import post_migrate
-from django.utils.module_loading import autodiscover_modules
+from django.utils.module_loading import autodiscover_modules, import_string
 
 
 class JobsConfig(AppConfig):
@@ -13,7 +13,9 @@ class JobsConfig(AppConfig):
 
     def ready(self) -> None:
         from jobs.checks import check_declarations, check_settings
+        from jobs.worker import heritage
 
+        heritage.adopt_databases()
         checks.register(check_declarations, "jobs")
         checks.register(check_settings, "jobs")
         post_migrate.connect(publish_declarations, sender=self)
@@ -22,17 +24,18 @@ class JobsConfig(AppConfig):
 
 
 def discover_tasks() -> None:
+    # By its method rather than its class, whose import needs the tasks API to be installed.
     aliases = [
         alias
         for alias, options in getattr(settings, "TASKS", {}).items()
-        if options.get("BACKEND") == "jobs.backends.TaskBackend"
+        if hasattr(import_string(options["BACKEND"]), "declare_queues")
     ]
     if aliases:
         from jobs.backends import TaskBackend, api
 
         autodiscover_modules("tasks")
         for alias in aliases:
-            cast(TaskBackend, api.task_backends[alias]).declare()
+            cast(TaskBackend, api.task_backends[alias]).declare_queues()
 
 
 def publish_declarations(using: str, **kwargs: Any) -> None:

@@ -30,7 +30,7 @@ class TaskBackend(api.BaseTaskBackend):
     supports_get_result = True
     supports_priority = True
 
-    def declare(self) -> None:
+    def declare_queues(self) -> None:
         """At start-up, once the code has had its say: add the queues that only tasks name."""
         for queue in self.queues | _queues_in_use:
             registry.queues.setdefault(queue, Policy())

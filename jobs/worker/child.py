@@ -15,6 +15,7 @@ import psutil
 from jobs.states import Event
 from jobs.worker import heartbeat
 from jobs.worker.board import IS_RETIRING, PULSE, RENEWED, Board
+from jobs.worker.heritage import environment
 from jobs.worker.process import Orders
 
 # A worker that runs no job and has not turned its loop for this long is beyond help.
@@ -101,11 +102,6 @@ class Child:
         how = f"was killed by {_signal_name(-code)}" if code < 0 else f"exited with status {code}"
         running = self.board.casualties(monotonic(), Event.LOST)
         return self._killed or Death(self.name, f"Its worker {how}.", running)
-
-
-def environment() -> dict[str, str]:
-    """Lets a fresh interpreter import whatever this one can."""
-    return {**os.environ, "PYTHONPATH": os.pathsep.join(path or "." for path in sys.path)}
 
 
 def _signal_name(number: int) -> str:

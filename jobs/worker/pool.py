@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import psutil
 
-from jobs.worker.child import environment
+from jobs.worker.heritage import environment
 
 # Its standard output goes to standard error, so as not to spoil the caller's --json.
 STANDARD_ERROR = 2
@@ -37,7 +37,7 @@ def workers(
     grace: float = 5,
     env: Mapping[str, str] | None = None,
 ) -> Iterator[Pool]:
-    """Run workers, on this process's settings module, for the length of the block."""
+    """Run workers, on this process's settings module and databases, for the length of the block."""
     command = [sys.executable, "-m", "django", "jobs", "worker", *queues, f"--grace={grace}"]
     command += [f"--processes={processes}"] if processes else []
     command += [f"--threads={threads}"] if threads else []

@@ -6,7 +6,9 @@ from django.db import transaction
 from django.utils import timezone
 
 import jobs
-from jobs.backends import api
+from jobs.apps import discover_tasks
+from jobs.backends import TaskBackend, api
+from jobs.declare import registry
 from jobs.models import Job
 from jobs.testing import run_jobs
 from tests.jobs import settings as host
@@ -104,3 +106,15 @@ def test_a_worker_runs_tasks_from_any_module(tasks, start_worker):
         "django.tasks.default",
         tasks.shout.module_path,
     }
+
+
+class HostsBackend(TaskBackend):
+    pass
+
+
+def test_a_subclass_of_the_backend_declares_its_queues_too(settings):
+    settings.TASKS = {"default": {"BACKEND": f"{__name__}.HostsBackend", "QUEUES": ["theirs"]}}
+
+    discover_tasks()
+
+    assert "theirs" in registry.queues

@@ -298,3 +298,11 @@ def test_a_stock_rqworker_drains_our_queue_beside_the_hosts_own_jobs(
 
     assert not Job.objects.unfinished().exists()
     assert (runs("the host's"), queue.failed_job_registry.count) == (1, 0)
+
+
+def test_workers_started_by_a_test_use_its_database_not_the_settings_one(transactional_db):
+    url = os.environ["DATABASE_URL"].replace(connection.settings_dict["NAME"], "the_real_one")
+    host = {"DJANGO_SETTINGS_MODULE": "tests.jobs.settings", "DATABASE_URL": url}
+
+    with jobs.workers(["shop"], processes=1, env=host):
+        assert finished(shop.nap.enqueue()).state == "succeeded"

@@ -1,0 +1,25 @@
+"""What a fresh interpreter must be told in order to be this one's worker."""
+
+import json
+import os
+import sys
+
+from django.db import connections
+
+# A test runner renames the databases in memory. Its workers must not open the real ones.
+_DATABASES = "WAYBILL_DATABASE_NAMES"
+
+
+def environment() -> dict[str, str]:
+    """Lets it import whatever this one can, and points it at the same databases."""
+    names = {alias: str(connections[alias].settings_dict["NAME"]) for alias in connections}
+    path = os.pathsep.join(folder or "." for folder in sys.path)
+    return {**os.environ, "PYTHONPATH": path, _DATABASES: json.dumps(names)}
+
+
+def adopt_databases() -> None:
+    """At start-up. The variable is removed, so that programs which handlers run do not get it."""
+    for alias, name in json.loads(os.environ.pop(_DATABASES, "{}")).items():
+        if alias in connections and str(connections[alias].settings_dict["NAME"]) != name:
+            connections[alias].close()
+            connections[alias].settings_dict["NAME"] = name
