@@ -66,6 +66,10 @@ class Report:
     committed: list[RunningJob] = field(default_factory=list)
 
     @property
+    def ran(self) -> list[RunningJob]:
+        return self.succeeded + self.committed + self.others
+
+    @property
     def is_empty(self) -> bool:
         return not (self.succeeded or self.outcomes or self.unstarted or self.is_closed)
 

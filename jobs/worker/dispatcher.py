@@ -69,7 +69,7 @@ class Dispatcher:
 
     def hear_bell(self, now: float, *, is_early: bool) -> None:
         if is_early:
-            self.source.expect()
+            self.source.expect(now)
         self.source.wake()
         if self._room() <= 0:
             self._call_for_help(now)
@@ -152,7 +152,9 @@ class Dispatcher:
             report.is_closed = False
         elif report.is_closed:
             self._reported_closed.add(batch.lease_id)
-            self._pace.stall(batch.size - len(report.unstarted), now - batch.began, now)
+            ran = [*report.ran, *batch.uncommitted.copy()]
+            running = [now - job.started] if job else []
+            self._pace.stall([one.seconds for one in ran] + running, now)
         report.is_closed &= batch.claimant.policy.is_rated and not batch.keeps_snapshot
         return report if report.committed or not report.is_empty else None
 
@@ -164,10 +166,9 @@ class Dispatcher:
         if batch.lease_id in self._reported_closed:
             self._reported_closed.remove(batch.lease_id)
         else:
-            ran = report.succeeded + report.committed + report.others
-            self._pace.observe([job.seconds for job in ran])
             if batch.lease_id == self._alone:
                 self._pace.observe_alone(batch.seconds, batch.cpu_seconds, now)
+            self._pace.observe([job.seconds for job in report.ran], batch.cpu_seconds)
         return report
 
     def _call_for_help(self, now: float) -> None:

@@ -36,9 +36,9 @@ class Source:
     def wake(self) -> None:
         self.claim_at = 0
 
-    def expect(self) -> None:
+    def expect(self, now: float) -> None:
         """A job is about to commit, so an idle queue is worth asking a few more times."""
-        if self.is_idle and not self.claimant.policy.is_limited:
+        if self.is_idle and now >= self._blocked_until:
             self._pauses = list(EXPECTING)
 
     def start_over(self) -> None:
