@@ -59,7 +59,9 @@ def check(value: object, allowed: tuple[type, ...], depth: int = 0) -> int:
     elif isinstance(value, Enum) and Enum in allowed:
         size = check(value.value, RICH, depth + 1)
     elif not isinstance(value, (float, *allowed)):
-        raise NotJson(f"holds a {type(value).__name__}, which is not JSON{_hint(value)}")
+        raise NotJson(
+            f"holds a value of type {type(value).__name__}, which is not JSON{_hint(value)}"
+        )
     if size > MAX_BYTES:
         raise NotJson(_TOO_LARGE)
     return size

@@ -529,7 +529,7 @@ class Migration(migrations.Migration):
                     ),
                     models.Index(
                         condition=models.Q(("flow_id__isnull", False)),
-                        fields=["flow_id"],
+                        fields=["flow_id", "state"],
                         name="jobs_job_flow",
                     ),
                     models.Index(

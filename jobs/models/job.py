@@ -99,7 +99,9 @@ class Job(Table):
                 condition=~Q(state__in=[State.PENDING, State.SUCCEEDED]),
             ),
             models.Index(
-                name="jobs_job_flow", fields=["flow_id"], condition=Q(flow_id__isnull=False)
+                name="jobs_job_flow",
+                fields=["flow_id", "state"],
+                condition=Q(flow_id__isnull=False),
             ),
             models.Index(
                 name="jobs_job_cause", fields=["cause_id"], condition=Q(cause_id__isnull=False)

@@ -67,13 +67,21 @@ class Obstacle(NamedTuple):
     state: str
 
 
-def advance() -> tuple[set[str], bool]:
-    """Deal with some marked waits. Returns the queues that gained jobs, and if more are left."""
+class Advanced(NamedTuple):
+    # The queues that gained jobs.
+    queues: set[str]
+    has_more: bool = False
+    # A wait is still marked, because another transaction is changing the job before it.
+    is_held_up: bool = False
+
+
+def advance() -> Advanced:
+    """Deal with some marked waits."""
     queues: set[str] = set()
     with db.transaction():
         marked = [job_id for (job_id,) in db.query(_MARKED)]
         if not marked:
-            return queues, False
+            return Advanced(queues)
         found = list(map(Obstacle._make, db.query(_OBSTACLES, ids=db.numbers(marked))))
         if free := [one.job_id for one in found if one.after_id is None]:
             queues = {
@@ -91,7 +99,8 @@ def advance() -> tuple[set[str], bool]:
             )
         if causes := {one.job_id: one for one in pinned if one.state not in UNFINISHED}:
             _end([causes[job_id] for job_id in waits.take_out(causes)])
-    return queues, len(marked) == BATCH or len(free) + len(unfinished) < len(marked)
+    moved = len(free) + len(pinned)
+    return Advanced(queues, bool(causes or (moved and len(marked) == BATCH)), moved < len(marked))
 
 
 def _pin(obstacles: list[Obstacle]) -> list[Obstacle]:

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from jobs import db
-from jobs.errors import Interrupted
+from jobs.errors import Interrupted, PermanentError
 from jobs.store.waits import STATE_BEFORE
 
 MAX_LOG_CHARACTERS = 100_000
@@ -38,10 +38,14 @@ _FORGET_STEPS = """
 DELETE FROM jobs_step WHERE job_id = %(id)s AND (name = ANY(%(names)s::text[])) IS NOT FALSE
 """
 
-_RESULTS = """
-SELECT coalesce(json_agg((SELECT result FROM jobs_job WHERE id = after_id AND state = 'succeeded')
-                         ORDER BY position), '[]')::text
-FROM jobs_dependency WHERE job_id = %(id)s
+# The second column names a job that succeeded, but whose result was pruned before this one came.
+_RESULTS = f"""
+SELECT coalesce(json_agg(job.result ORDER BY position), '[]')::text,
+       min(CASE WHEN job.id IS NULL AND {STATE_BEFORE} = 'succeeded' THEN after_id END)
+FROM jobs_dependency LEFT JOIN LATERAL (
+    SELECT id, result FROM jobs_job WHERE id = after_id AND state = 'succeeded' OFFSET 0
+) AS job ON true
+WHERE job_id = %(id)s
 """
 
 _FAILURES = f"""
@@ -85,7 +89,13 @@ def forget_steps(job_id: int, names: Sequence[str]) -> None:
 
 
 def results_before(job_id: int) -> list[Any]:
-    return list(msgspec.json.decode(db.query(_RESULTS, id=job_id)[0][0]))
+    ((results, pruned),) = db.query(_RESULTS, id=job_id)
+    if pruned:
+        raise PermanentError(
+            f"The result of job {pruned}, which this job came after, was pruned. Read what that job"
+            ' did from your own tables, or raise JOBS["KEEP_FINISHED"].'
+        )
+    return list(msgspec.json.decode(results))
 
 
 def failures_before(job_id: int) -> dict[int, str]:

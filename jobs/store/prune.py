@@ -11,6 +11,7 @@ from django.db.models.functions import Now
 from jobs import conf, db
 from jobs.declare import registry
 from jobs.models import Activity, Flow, Hold, Job, Key, Rollup, Start, Worker
+from jobs.states import UNFINISHED
 from jobs.store import keys, outbox, waits
 
 BATCH = 2000
@@ -30,7 +31,7 @@ WITH page AS (
     SELECT * FROM page WHERE {_IS_OLD.format(job="page")}
 ), live AS (
     SELECT id FROM (SELECT DISTINCT flow_id FROM old WHERE flow_id IS NOT NULL) AS flow(id)
-    WHERE EXISTS (SELECT FROM jobs_job WHERE flow_id = flow.id AND finished_at IS NULL)
+    WHERE EXISTS (SELECT FROM jobs_job WHERE flow_id = flow.id AND state = ANY(%(unfinished)s))
 )
 SELECT
     (SELECT max(id) FROM page
@@ -103,6 +104,7 @@ def old_jobs(after: int = 0) -> int | None:
         ((last, job_ids),) = db.query(
             _OLD_JOBS,
             after=after,
+            unfinished=list(UNFINISHED),
             keep_finished=conf.duration("KEEP_FINISHED"),
             keep_failed=conf.duration("KEEP_FAILED"),
         )

@@ -68,7 +68,7 @@ def run_jobs(*queues: str, skip_delays: bool = True, max_runs: int = 10_000) -> 
         require_queue(name)
     ran: list[int] = []
     while len(ran) <= max_runs:
-        while advance.advance()[1]:
+        while advance.advance().has_more:
             pass
         sight = survey.look(WORKER, list(registry.handlers), Stage.READY, queues=names, idle=names)
         before = len(ran)

@@ -53,6 +53,8 @@ class Loop:
         self._tally, self._trouble = Tally(), Trouble()
         self._beat_at = self._looked_at = 0.0
         self._needs_advance = False
+        # When to try again an advance that was held up, and how long the last pause was.
+        self._retry_at, self._patience = math.inf, 0.0
 
     def wake(self, queue: str, *, is_early: bool = False) -> None:
         """From any thread: the queue may have work, or if this is early, may in a moment."""
@@ -100,7 +102,7 @@ class Loop:
                 self.busy_at, self.has_run_jobs = monotonic(), True
                 with self._trouble:
                     self._needs_advance |= dispatcher.record(monotonic(), self._tally)
-        if self._needs_advance:
+        if self._needs_advance or monotonic() >= self._retry_at:
             with self._trouble:
                 self._advance()
         if monotonic() >= self._look_at():
@@ -114,7 +116,7 @@ class Loop:
     def _wait(self) -> None:
         may_claim = self._may_claim()
         moments = [one.next_moment(may_claim=may_claim) for one in self.dispatchers.values()]
-        timeout = min(self._beat_at, self._look_at(), *moments) - monotonic()
+        timeout = min(self._beat_at, self._look_at(), self._retry_at, *moments) - monotonic()
         if self._needs_advance or (self.is_stopping and not self._is_busy()):
             timeout = 0
         with suppress(Empty):
@@ -147,7 +149,10 @@ class Loop:
             dispatcher.runners.retire_idle(monotonic())
 
     def _advance(self) -> None:
-        released, self._needs_advance = advance.advance()
+        released, self._needs_advance, is_held_up = advance.advance()
+        # Mostly by a worker that is about to commit, but a user's lock may stay for long.
+        self._patience = min(2 * self._patience + 0.001, RELAXED) if is_held_up else 0
+        self._retry_at = monotonic() + self._patience if is_held_up else math.inf
         for queue in released & self.dispatchers.keys():
             self.dispatchers[queue].source.wake()
 

@@ -43,7 +43,7 @@ def expire(batch):
 
 
 def advance_flows():
-    while advance.advance()[1]:
+    while advance.advance().has_more:
         pass
 
 

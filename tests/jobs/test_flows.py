@@ -79,7 +79,7 @@ def test_a_job_that_ends_during_the_look_is_not_missed(task):
     batch, finisher = claim(), Elsewhere()
     finisher.do(finish, batch)
 
-    assert jobs.store.advance.advance() == (set(), True)
+    assert jobs.store.advance.advance() == (set(), False, True)
     finisher.commit()
 
     assert names(run_jobs()) == ["after"]
@@ -128,9 +128,13 @@ def test_waiting_for_a_pruned_job_whose_key_remembers_it_does_not_hang(task):
     age(days=8)
     prune.old_jobs()
 
-    task.using(after=[task.using(key="child").enqueue("child")]).enqueue("parent")
+    child = task.using(key="child").enqueue("child")
+    jobs.handler(name="follows")(lambda: None).using(after=[child]).enqueue()
+    task.using(after=[child]).enqueue("reads its result")
 
-    assert [job.state for job in run_jobs()] == ["succeeded"]
+    follower, reader = sorted(run_jobs(), key=lambda job: job.pk)
+    assert (follower.state, reader.state) == ("succeeded", "failed")
+    assert f"result of job {child.pk}, which this job came after, was pruned" in reader.error
 
 
 def test_a_failure_travels_up_at_once_and_a_retry_resumes(task, broken):
