@@ -1,0 +1,35 @@
+# The public names, for type checkers and for `__init__.py` alike.
+
+from .declare.handlers import Handler as Handler
+from .declare.handlers import handler as handler
+from .declare.queues import queue as queue
+from .declare.registry import find_handler as find_handler
+from .declare.schedules import schedule as schedule
+from .errors import DuplicateFlow as DuplicateFlow
+from .errors import Interrupted as Interrupted
+from .errors import InvalidArguments as InvalidArguments
+from .errors import NotPossible as NotPossible
+from .errors import PermanentError as PermanentError
+from .errors import RetryLater as RetryLater
+from .errors import UnknownHandler as UnknownHandler
+from .logs import log_context as log_context
+from .operate.actions import cancel as cancel
+from .operate.actions import cancel_flow as cancel_flow
+from .operate.actions import dismiss as dismiss
+from .operate.actions import retry as retry
+from .operate.actions import retry_flow as retry_flow
+from .operate.actions import run_now as run_now
+from .operate.controls import clear_limits as clear_limits
+from .operate.controls import pause as pause
+from .operate.controls import resume as resume
+from .operate.controls import run_schedule as run_schedule
+from .operate.controls import set_limits as set_limits
+from .operate.reasons import explain as explain
+from .operate.report import has_worker as has_worker
+from .operate.report import status as status
+from .redaction import scrub as scrub
+from .run.job import NothingToDo as NothingToDo
+from .run.job import RunningJob as RunningJob
+from .run.job import current as current
+from .store.flows import flow as flow
+from .worker.pool import workers as workers
