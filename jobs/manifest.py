@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -127,7 +128,11 @@ def _read_text(path: Path) -> str:
         raise ManifestError(f"{path} cannot be read: {error.strerror}.") from None
     if max(size, len(data)) > MAX_BYTES:
         raise ManifestError(f"{path.name} is larger than {MAX_BYTES >> 20} MB. Split it.")
-    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    # With no sample to judge, the first encoding that fits wins. By its looks, the UTF-8 of a
+    # short "€10" would lose to Windows-1252.
+    match = charset_normalizer.from_bytes(
+        data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=["utf_8", "utf_16", "cp1252"]
+    ).best()
     if match is None or "\0" in str(match):
         raise ManifestError(f"{path.name} is not CSV or JSON text. Save it as CSV in UTF-8.")
     return str(match)

@@ -116,3 +116,11 @@ def test_a_json_number_keeps_its_digits(read):
     [row] = read('[{"slug": "a", "version": 1.10, "apple_app_id": 1234567.0}]')
 
     assert (row.get("version"), row.integer("apple_app_id")) == ("1.10", 1234567)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["€10", "1\xa0000\xa0€", "£5 Café", "Zoë™", "½ «x»", "A\xa0B"])
+def test_a_short_file_keeps_its_symbols(read, name, encoding):
+    [row] = read(f"name\n{name}\n".encode(encoding))
+
+    assert row.get("name") == name
