@@ -10,8 +10,10 @@ from tournaments.reading.hints import DECIMAL_MARKS
 MISSING = ["null", "n/a", "#n/a", "na", "nan", "none", "nd", "-", "--", "\u2013", "\u2014", "."]
 
 _ORNAMENTS = r"[\p{Sc}\s'\u2019]"
+# The minus sign, and the full-width digits and marks of East Asian keyboards.
+_TYPOGRAPHIC = {"\u2212": "-"} | {chr(ord(each) + 0xFEE0): each for each in "0123456789.,"}
 # Stricter than a price, since a list's column may hold anything: "12 34" is not 1234.
-_QUANTITY = r"^[-\u2212]?\p{Sc}?\s?-?\d+([\s'\u2019]\d{3})*([.,]\d+)*([eE][+-]?\d+)?\s?\p{Sc}?$"
+_QUANTITY = r"^[-\u2212]?\p{Sc}?\s?-?\d+([\s'\u2019]\d{3})*(\p{Po}\d+)*([eE][+-]?\d+)?\s?\p{Sc}?$"
 _SHAPES = {
     ".": r"^[+-]?(\d*|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?([eE][+-]?\d+)?$",
     ",": r"^[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?([eE][+-]?\d+)?$",
@@ -76,7 +78,7 @@ def without_missing(cells: pl.Series) -> pl.Series:
 
 
 def _bare(cells: pl.Series) -> pl.Series:
-    return cells.str.replace_all(_ORNAMENTS, "").str.replace("\u2212", "-", literal=True)
+    return cells.str.replace_all(_ORNAMENTS, "").str.replace_many(_TYPOGRAPHIC)
 
 
 def _read(cells: pl.Series, mark: str) -> pl.Series:
