@@ -128,6 +128,8 @@ def _clock_column(table: Table, date: int) -> int | None:
 def _without_remarks(table: Table, date: int) -> Table:
     """Drop empty rows, and remarks such as a footer that names the source."""
     dates, first = table.cells(date), table.cells(0)
+    if date == 0 and first.str.contains(r"^\d").sum() == len(first):
+        return table  # As nearly every file of one market, of which there may be thousands.
     is_bar = first.str.contains(r"^#\w") & dates.str.contains(r"^\d")  # As a broker's #AAPL.
     is_comment = first.str.starts_with("#") & ~is_bar.fill_null(False)
     # A date alone, or a row with another separator, is an error to report and not a remark.
