@@ -14,7 +14,7 @@ FLOW = "Flow of 10,000 children"
 
 EMPTY_SIZES = {
     WAYBILL: 150_000,
-    peers.GRAPHILE.name: 80_000,
+    peers.GRAPHILE.name: 120_000,
     peers.PGQUEUER.name: 40_000,
     peers.BULLMQ.name: 30_000,
     peers.DRAMATIQ.name: 15_000,

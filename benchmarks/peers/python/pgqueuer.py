@@ -1,4 +1,4 @@
-"""PgQueuer on asyncpg and uvloop, in batches of 500."""
+"""PgQueuer on asyncpg and uvloop, in batches of 1,000."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
@@ -30,7 +30,7 @@ def work():
         async def ping(job):
             tasks.ping(int(job.payload))
 
-        await manager.run(batch_size=500)
+        await manager.run(batch_size=1000)
 
     uvloop.run(run())
 
