@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakSet
 
+import msgspec
 import psycopg
 from django.db import InterfaceError, OperationalError, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
@@ -123,7 +124,7 @@ def transaction() -> Iterator[None]:
 
 def numbers(values: Iterable[int]) -> str:
     """An array literal. For thousands of ids this is several times faster than adapting a list."""
-    return f"{{{str(list(values))[1:-1]}}}"
+    return f"{{{msgspec.json.encode(list(values)).decode()[1:-1]}}}"
 
 
 def texts(values: Iterable[str]) -> str:

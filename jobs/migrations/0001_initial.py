@@ -14,6 +14,8 @@ STORAGE = [
         for table in CHURNING
     ),
     "ALTER TABLE jobs_job SET (autovacuum_vacuum_scale_factor = 0.05)",
+    # Finishing a job gives it a second entry, which would otherwise split every page.
+    "ALTER INDEX jobs_job_pkey SET (fillfactor = 48)",
     # A lease lives for milliseconds, which is not worth compressing it for.
     "ALTER TABLE jobs_lease ALTER job_ids SET STORAGE EXTERNAL, ALTER groups SET STORAGE EXTERNAL",
 ]

@@ -17,6 +17,9 @@ from jobs.states import Stage
 Position = tuple[int, str, int]
 START: Position = (-(2**31), "-infinity", 0)
 
+# Larger arguments are left for the job to fetch, so that a batch stays small in memory.
+INLINE_BYTES = 32 * 1024
+
 # Outbox rows that this worker could run, limits aside.
 CLAIMABLE = f"""
     queue = %(queue)s AND stage = %(stage)s AND stage > {Stage.SCHEDULED}
@@ -57,8 +60,8 @@ deleted AS (
          WITH ORDINALITY AS chosen(job_id, hand, "group", turn)
 )"""
 
-# The columns are the fields of `RunningJob`. Large arguments are left for the job to fetch, so
-# that a batch stays small in memory. A job with a plain past spares the cost of describing it.
+# The columns are the fields of `RunningJob`. A job with a plain past spares the cost of
+# describing it.
 _LEASE = """
 WITH {taken}, lease AS (
     INSERT INTO jobs_lease (id, queue, worker, job_ids, groups, duration, is_solo, is_reserving)
@@ -68,7 +71,10 @@ WITH {taken}, lease AS (
     FROM taken GROUP BY hand
 )
 SELECT turn, job.id, hand, job.handler,
-       CASE WHEN pg_column_size(arguments) <= 32768 THEN arguments::text END,
+       CASE WHEN pg_column_size(arguments) > {inline} THEN NULL
+            WHEN pg_column_compression(arguments) IS NULL THEN arguments::text
+            ELSE (SELECT whole FROM (SELECT arguments::text OFFSET 0) AS _(whole)
+                  WHERE octet_length(whole) <= {inline}) END,
        date_part('epoch', statement_timestamp() - due_at)::float4,
        nullif(job."group", ''), flow_id, nullif(trace, ''), position,
        CASE WHEN has_run OR expires_at IS NOT NULL OR in_cancelled_flow THEN json_build_object(
@@ -82,8 +88,8 @@ FROM taken, LATERAL (SELECT * FROM jobs_job WHERE id = taken.job_id OFFSET 0) AS
                      (SELECT cancelled_at FROM jobs_flow WHERE id = flow_id) IS NOT NULL
      ) AS flow(in_cancelled_flow)
 """
-_TAKE_NEXT = _LEASE.format(taken=_NEXT_IN_LINE)
-_TAKE_CHOSEN = _LEASE.format(taken=_CHOSEN)
+_TAKE_NEXT = _LEASE.format(taken=_NEXT_IN_LINE, inline=INLINE_BYTES)
+_TAKE_CHOSEN = _LEASE.format(taken=_CHOSEN, inline=INLINE_BYTES)
 
 
 @dataclass(frozen=True)

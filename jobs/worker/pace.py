@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 BATCH_SECONDS = 0.02
-MAX_BATCH = 1000
+MAX_BATCH = 2500
 # Jobs that take this long on average get every thread.
 SLOW_JOB = 0.01
 # Quicker ones get threads as far as they wait rather than compute. Waiting for the GIL looks the

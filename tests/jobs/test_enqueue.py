@@ -20,7 +20,7 @@ from jobs.models import Job, Outbox
 from jobs.testing import assert_enqueued, enqueued, run_jobs
 from tests.jobs.shop.handlers import nap
 from tests.jobs.shop.models import Mark
-from tests.jobs.support import events, fresh, state
+from tests.jobs.support import claim, events, finish, fresh, state
 
 pytestmark = pytest.mark.django_db
 
@@ -214,11 +214,16 @@ def test_any_json_survives_the_round_trip(echo, value):
     assert [job.result for job in run_jobs()] == [value]
 
 
-def test_large_arguments_arrive_whole(echo):
-    value = "".join(uuid4().hex for _ in range(10_000))
-    echo.enqueue(value)
+@pytest.mark.parametrize("piece", [lambda: uuid4().hex, lambda: "compresses well"])
+def test_large_arguments_arrive_whole_but_not_with_the_batch(echo, piece):
+    value = "".join(piece() for _ in range(10_000))
+    job = echo.enqueue(value)
 
-    assert run_jobs()[0].result == value
+    batch = claim()
+    assert batch.pending[0].stored_arguments is None
+    finish(batch)
+
+    assert fresh(job).result == value
 
 
 def test_a_renamed_handler_runs_its_old_jobs_and_honours_their_keys():
