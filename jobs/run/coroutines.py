@@ -33,9 +33,8 @@ def blocking(function: Callable[..., Awaitable[Any]]) -> Callable[..., Any]:
         finally:
             vars(known).clear()
             vars(known).update(before)
-            if (
-                job := running.get()
-            ):  # What runs next, such as its handler after a check, may block.
+            # What runs next, such as its handler after a check, may block.
+            if job := running.get():
                 job.abort = None
 
     return call

@@ -3,6 +3,7 @@
 import logging
 import traceback
 from dataclasses import dataclass, field
+from types import FrameType
 from typing import Any
 
 import msgspec
@@ -113,9 +114,8 @@ def raised(job: RunningJob, handler: Handler[..., Any], error: BaseException) ->
     )
     outcome = failed(job, handler, "", is_permanent=isinstance(error, PermanentError))
     _describe(outcome, error)
-    error.__traceback__ = (
-        None  # It is part of a cycle, which would keep the handler's locals alive.
-    )
+    # It is part of a cycle, which would keep the handler's locals alive.
+    error.__traceback__ = None
     return outcome
 
 
@@ -195,4 +195,12 @@ def _describe(outcome: Outcome, error: BaseException) -> None:
 
 
 def _traceback(error: BaseException) -> str:
-    return scrub("".join(traceback.format_exception(error)), MAX_TRACEBACK)
+    """From the handler down, without the engine's frames that led to it."""
+    frames = error.__traceback__
+    while frames and frames.tb_next and _is_ours(frames.tb_frame):
+        frames = frames.tb_next
+    return scrub("".join(traceback.format_exception(type(error), error, frames)), MAX_TRACEBACK)
+
+
+def _is_ours(frame: FrameType) -> bool:
+    return str(frame.f_globals.get("__name__")).startswith("jobs.")

@@ -16,6 +16,7 @@ from jobs.states import Event, State
 from jobs.store import record
 from jobs.store.claim import Claimant
 from jobs.store.outbox import CRASHES_BEFORE_SOLO
+from jobs.values import counted
 
 logger = logging.getLogger(__name__)
 
@@ -68,7 +69,9 @@ def _recover(leases: QuerySet[Lease], error: str, running: Mapping[int, Event] |
         deleted = [job_id for job_id in lease.job_ids if job_id not in verdicts]
         report = Report(lease.pk, outcomes=list(verdicts.values()), unstarted=deleted)
         record.settle(_claimant(lease), [report])
-        logger.warning("Took %d jobs back from %s. %s", len(verdicts), lease.worker, error)
+        logger.warning(
+            "Took %s back from %s. %s", counted(len(verdicts), "job"), lease.worker, error
+        )
     return len(found)
 
 
@@ -90,6 +93,13 @@ def _verdict(job: Job, lease: Lease, error: str, event: Event | None) -> Outcome
         if job.crashes + 1 >= MAX_CRASHES or (handler and used >= handler.options.max_attempts):
             outcome.state = State.FAILED
             outcome.error = f"It keeps killing its worker, even when run alone. {error}"
+            logger.error(
+                "Job %d (%s) failed. %s",
+                job.pk,
+                job.handler,
+                outcome.error,
+                extra={"job_id": job.pk},
+            )
     return outcome
 
 

@@ -39,6 +39,7 @@ def test_every_failed_attempt_is_kept_with_its_traceback(caplog):
     job.refresh_from_db()
     assert (job.state, job.attempts, job.error) == ("failed", 3, "KeyError: 'price'")
     assert [one.number for one in job.history() if "raise error" in one.traceback] == [1, 2, 3]
+    assert job.history().first().traceback.splitlines()[1].endswith("in fail")
     assert [record.job_id for record in caplog.records if record.exc_info] == [job.pk] * 3
 
 
@@ -150,7 +151,7 @@ def test_a_job_that_finishes_under_the_rescuer_stays_finished(monkeypatch):
     assert run_jobs() == []
 
 
-def test_only_the_job_that_crashes_alone_is_charged():
+def test_only_the_job_that_crashes_alone_is_charged(caplog):
     work = jobs.handler(name="work")(lambda: 1)
     culprit, bystander = work.enqueue(), work.enqueue()
     expire(claim())
@@ -164,6 +165,10 @@ def test_only_the_job_that_crashes_alone_is_charged():
 
     assert (state(culprit), fresh(culprit).attempts) == ("failed", 3)
     assert (state(bystander), fresh(bystander).attempts) == ("succeeded", 1)
+    assert (
+        sum("keeps killing" in one.message and one.levelname == "ERROR" for one in caplog.records)
+        == 1
+    )
 
 
 def test_a_running_job_is_cancelled_only_once_its_handler_has_stopped():
