@@ -8,6 +8,8 @@ from django.db import connections
 
 # A test runner renames the databases in memory. Its workers must not open the real ones.
 _DATABASES = "WAYBILL_DATABASE_NAMES"
+# In a host without LOGGING, workers that a command started leave the terminal to that command.
+QUIET = "WAYBILL_QUIET"
 
 
 def environment() -> dict[str, str]:

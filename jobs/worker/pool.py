@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import psutil
 
-from jobs.worker.heritage import environment
+from jobs.worker.heritage import QUIET, environment
 
 # Its standard output goes to standard error, so as not to spoil the caller's --json.
 STANDARD_ERROR = 2
@@ -44,7 +44,7 @@ def workers(
     # It stops when its standard input closes, so it cannot outlive a caller that is killed.
     with subprocess.Popen(
         [*command, "--until-stdin-closes"],
-        env={**environment(), **(env or {})},
+        env={**environment(), QUIET: "1", **(env or {})},
         stdin=subprocess.PIPE,
         stdout=STANDARD_ERROR,
     ) as process:

@@ -15,6 +15,7 @@ import psutil
 
 from jobs import db
 from jobs.states import Stage
+from jobs.worker import heritage
 from jobs.worker.board import IS_RETIRING, Board
 
 logger = logging.getLogger("jobs")
@@ -90,7 +91,8 @@ def main(orders: Orders) -> None:
 def prepare() -> None:
     """What the supervisor and its workers both need: a log, and connections that notice silence."""
     if not logging.getLogger("jobs").hasHandlers():
-        logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+        level = logging.WARNING if os.environ.get(heritage.QUIET) else logging.INFO
+        logging.basicConfig(level=level, format="%(asctime)s %(levelname)s %(message)s")
         logging.getLogger("httpx").setLevel(logging.WARNING)  # It logs whole URLs.
     options = db.connection().settings_dict["OPTIONS"]
     patience = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 2}
