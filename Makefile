@@ -6,6 +6,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
+# Trust what pip trusts, which includes a company's own certificate authority.
+export UV_TLS_CA_STORE ?= system,bundled
+
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 APT_INSTALL = apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes
 
