@@ -27,7 +27,7 @@ SET text = right(jobs_log.text || excluded.text, {MAX_LOG_CHARACTERS})
 
 _SAVE_STEP = """
 INSERT INTO jobs_step (job_id, name, result)
-SELECT %(job_id)s, %(name)s, %(result)s FROM jobs_lease
+SELECT %(job_id)s::bigint, %(name)s::text, %(result)s::jsonb FROM jobs_lease
 WHERE id = %(lease_id)s AND %(job_id)s = ANY(job_ids)
 ON CONFLICT (job_id, name) DO UPDATE SET result = jobs_step.result
 RETURNING result::text
@@ -78,7 +78,7 @@ def steps(job_id: int) -> dict[str, Any]:
 
 def save_step(job_id: int, lease_id: int, name: str, result: str) -> Any:
     """Returns the result as a later attempt would read it."""
-    saved = db.query(_SAVE_STEP, job_id=job_id, lease_id=lease_id, name=name, result=result)
+    saved = db.hot_query(_SAVE_STEP, job_id=job_id, lease_id=lease_id, name=name, result=result)
     if not saved:
         raise Interrupted("This worker no longer holds the job.")
     return msgspec.json.decode(saved[0][0])
