@@ -23,7 +23,7 @@ class Stage(IntegerChoices):
     SCHEDULED = 0  # Nobody, until it is due.
     READY = 1
     SUSPECT = 2  # Only a process that runs one job at a time: its worker died more than once.
-    PARKED = 3  # Nobody, while its handler is paused.
+    PARKED = 3  # Nobody, while its handler is paused or no worker of the queue knows it.
 
 
 class OnFailure(TextChoices):

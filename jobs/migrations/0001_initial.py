@@ -631,6 +631,11 @@ class Migration(migrations.Migration):
                         name="jobs_outbox_scheduled",
                     ),
                     models.Index(
+                        condition=models.Q(("stage", 3)),
+                        fields=["queue", "handler", "rank", "due_at", "job_id"],
+                        name="jobs_outbox_parked",
+                    ),
+                    models.Index(
                         condition=models.Q(("group__gt", "")),
                         fields=["queue", "group", "job_id"],
                         name="jobs_outbox_group_order",

@@ -38,6 +38,11 @@ class Outbox(Table):
                 condition=Q(stage=Stage.SCHEDULED),
             ),
             models.Index(
+                name="jobs_outbox_parked",
+                fields=["queue", "handler", "rank", "due_at", "job_id"],
+                condition=Q(stage=Stage.PARKED),
+            ),
+            models.Index(
                 name="jobs_outbox_group_order",
                 fields=["queue", "group", "job_id"],
                 condition=Q(group__gt=""),

@@ -12,7 +12,7 @@ from jobs.declare.queues import LIMITS
 from jobs.errors import NotPossible
 from jobs.models import Job, Outbox, Pause, Queue, Schedule
 from jobs.operate.actions import record
-from jobs.store import declarations, outbox, ticks
+from jobs.store import declarations, ticks
 from jobs.values import storable
 
 
@@ -38,7 +38,6 @@ def resume(
     with db.atomic():
         was_paused = sum(Pause.objects.filter(**subject).delete()[0] for subject in subjects) > 0
         if was_paused:
-            outbox.unpark([subject["handler"] for subject in subjects if not queue])
             record("resume", str(Pause(**subjects[0])), by, reason)
             bell.ring_on_commit([queue] if queue else registry.queue_names())
     return was_paused

@@ -14,17 +14,19 @@ from jobs.operate import depths, failures
 from jobs.operate.report import QueueStatus
 from jobs.operate.runs import Period, Runs
 from jobs.states import Stage
+from jobs.store import parking
 from jobs.values import counted, in_words
 
 # A handler is failing if, in so many minutes, it had so many errors and fewer successes.
 FAILING_MINUTES = 15
 FAILING_ERRORS = 5
 
-# Workers take what they know, so jobs that nobody knows gather at the front of a queue.
+# Workers take what they know, so jobs that nobody knows gather at the front until they are parked.
 _UNKNOWN = f"""
 SELECT DISTINCT handler FROM (
-    SELECT handler FROM jobs_outbox WHERE queue = %(queue)s AND stage > {Stage.SCHEDULED}
-    ORDER BY stage, "group", rank, due_at LIMIT 5000
+    (SELECT handler FROM jobs_outbox WHERE queue = %(queue)s AND stage > {Stage.SCHEDULED}
+     ORDER BY stage, "group", rank, due_at LIMIT 5000)
+    UNION ALL ({parking.HANDLERS})
 ) AS front WHERE handler <> ALL(%(known)s::text[]) ORDER BY handler
 """
 _OLDEST_UNPAUSED = f"""

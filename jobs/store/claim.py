@@ -20,12 +20,13 @@ START: Position = (-(2**31), "-infinity", 0)
 # Larger arguments are left for the job to fetch, so that a batch stays small in memory.
 INLINE_BYTES = 32 * 1024
 
+UNPAUSED_HANDLERS = (
+    "ARRAY(SELECT unnest(%(handlers)s::text[]) EXCEPT SELECT handler FROM jobs_pause)"
+)
 # Outbox rows that this worker could run, limits aside.
 CLAIMABLE = f"""
     queue = %(queue)s AND stage = %(stage)s AND stage > {Stage.SCHEDULED}
-    AND handler = ANY(ARRAY(
-        SELECT unnest(%(handlers)s::text[]) EXCEPT SELECT handler FROM jobs_pause
-    ))
+    AND handler = ANY({UNPAUSED_HANDLERS})
 """
 IS_OPEN = """
     NOT EXISTS (SELECT FROM jobs_pause WHERE queue = %(queue)s)

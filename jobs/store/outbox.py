@@ -35,27 +35,6 @@ WHERE job_id = ANY(ARRAY(
 ))
 """
 
-# The lock on the pause makes `resume` wait for this, and then see the rows that it parked.
-_PARK = f"""
-UPDATE jobs_outbox SET stage = {Stage.PARKED}
-WHERE job_id = ANY(ARRAY(
-    SELECT job_id FROM jobs_outbox WHERE stage = {Stage.READY} AND job_id = ANY(ARRAY(
-        SELECT job_id FROM unnest(%(queues)s::text[]) AS name, LATERAL (
-            SELECT job_id, handler FROM jobs_outbox WHERE queue = name AND stage = {Stage.READY}
-            ORDER BY "group", rank, due_at LIMIT 5000
-        ) AS front
-        WHERE handler = ANY(ARRAY(SELECT handler FROM jobs_pause FOR SHARE SKIP LOCKED))
-    )) FOR UPDATE SKIP LOCKED
-)) AND EXISTS (SELECT FROM jobs_pause WHERE handler <> '')
-RETURNING 1
-"""
-
-_UNPARK = f"""
-UPDATE jobs_outbox SET stage = {Stage.READY}
-WHERE queue = ANY(ARRAY(SELECT name FROM jobs_queue)) AND stage = {Stage.PARKED}
-  AND handler = ANY(%(handlers)s)
-"""
-
 
 def put_back(job_ids: Collection[int]) -> None:
     """Return jobs that the caller holds. Each keeps its place in the queue."""
@@ -71,12 +50,3 @@ def take_out(job_ids: Collection[int]) -> list[int]:
 def promote(queue: str) -> None:
     """Make scheduled jobs claimable now that they are due."""
     db.tuned_query(_PROMOTE, queue=queue)
-
-
-def park(queues: Collection[str]) -> bool:
-    """Move paused handlers' jobs aside, or each claim would walk them. True if there were many."""
-    return len(db.tuned_query(_PARK, queues=list(queues))) > 1000
-
-
-def unpark(handlers: Collection[str]) -> None:
-    db.query(_UNPARK, handlers=list(handlers))

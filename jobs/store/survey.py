@@ -7,11 +7,13 @@ import msgspec
 from jobs import db
 from jobs.declare.queues import Policy
 from jobs.states import Stage
+from jobs.store import parking
 from jobs.store.claim import CLAIMABLE, IS_OPEN
 
 # The claim's conditions, asked here of each queue `name` in turn.
 _CLAIMABLE = CLAIMABLE.replace("%(queue)s", "name")
 _IS_OPEN = IS_OPEN.replace("%(queue)s", "name")
+_HAS_PARKED = f"EXISTS ({parking.RUNNABLE})".replace("%(queue)s", "name")
 
 _HAS_WORK = f"""{_IS_OPEN} AND (
     SELECT true FROM jobs_outbox WHERE {_CLAIMABLE} AND "group" <> ALL(ARRAY(
@@ -34,6 +36,7 @@ SELECT json_build_object(
         'stored_policy', declared || override,
         'has_work', name = ANY(%(idle)s) AND {_HAS_WORK},
         'has_groups', {_HAS_GROUPS},
+        'has_parked', {_HAS_PARKED},
         'due_in', date_part('epoch', {_NEXT_DUE} - statement_timestamp()),
         'opens_in', date_part('epoch', least(
             (SELECT min(expires_at) FROM jobs_hold
@@ -54,7 +57,7 @@ SELECT NOT EXISTS (SELECT FROM jobs_lease WHERE queue = ANY(%(queues)s))
    AND NOT EXISTS (SELECT FROM jobs_wait WHERE blocker_id IS NULL)
    AND NOT EXISTS (
        SELECT FROM unnest(%(queues)s::text[]) AS name
-       WHERE {_NEXT_DUE} <= statement_timestamp()
+       WHERE {_NEXT_DUE} <= statement_timestamp() OR {_HAS_PARKED}
           OR {_HAS_WORK} OR {_HAS_WORK.replace("%(stage)s", str(Stage.SUSPECT))}
    )
 """
@@ -70,6 +73,8 @@ class QueueSight(msgspec.Struct):
     # Asked only of idle queues: there are due jobs that only a limit could keep from this worker.
     has_work: bool
     has_groups: bool
+    # There are parked jobs that this worker could run.
+    has_parked: bool
     # Seconds until the next scheduled job is due, and until a hold or a rate next lets up.
     due_in: float | None
     opens_in: float | None

@@ -18,7 +18,7 @@ from jobs.run import execute, hooks
 from jobs.run.batch import Batch
 from jobs.run.job import RunningJob
 from jobs.states import Stage
-from jobs.store import advance, declarations, limits, outbox, record, rollups, survey
+from jobs.store import advance, declarations, limits, outbox, parking, record, rollups, survey
 from jobs.store.claim import Claimant
 
 WORKER = "inline"
@@ -73,9 +73,9 @@ def run_jobs(*queues: str, skip_delays: bool = True, max_runs: int = 10_000) -> 
         sight = survey.look(WORKER, list(registry.handlers), Stage.READY, queues=names, idle=names)
         before = len(ran)
         for queue, seen in sight.queues.items():
-            if seen.is_due or seen.has_work:
+            if seen.is_due or seen.has_work or seen.has_parked:
                 ran += _run_a_batch(queue, seen)
-        if len(ran) > before or any(seen.is_due for seen in sight.queues.values()):
+        if len(ran) > before or any(one.is_due or one.has_parked for one in sight.queues.values()):
             continue
         waits = [wait for seen in sight.queues.values() if (wait := _next_change(seen)) is not None]
         if not (skip_delays and waits):
@@ -106,6 +106,8 @@ def _as_if_committing(job: RunningJob) -> Iterator[None]:
 
 def _run_a_batch(queue: str, seen: survey.QueueSight) -> list[int]:
     outbox.promote(queue)
+    if seen.has_parked:
+        parking.unpark(queue, registry.handlers)
     claimant = Claimant(
         WORKER, queue, list(registry.handlers), Stage.READY, seen.policy, seen.version
     )

@@ -14,7 +14,7 @@ from jobs.run import hooks
 from jobs.run.batch import Batch, entries
 from jobs.run.job import Stop
 from jobs.states import Stage
-from jobs.store import advance, declarations, journal, outbox, recover, survey
+from jobs.store import advance, declarations, journal, outbox, parking, recover, survey
 from jobs.store.claim import Claimant
 from jobs.store.rollups import Tally
 from jobs.worker import heartbeat
@@ -192,6 +192,10 @@ class Loop:
             if seen.is_due:
                 outbox.promote(queue)
                 source.wake()
+            if seen.has_parked:
+                parking.unpark(queue, self._handlers)
+                source.start_over()
+                source.look_at = now  # There may be more.
         shortest = min(one.source.claimant.policy.lease for one in self.dispatchers.values())
         if shortest != self.board.header[SHORTEST_LEASE]:
             self.board.header[SHORTEST_LEASE] = shortest

@@ -16,6 +16,7 @@ from jobs.store import (
     cancellation,
     declarations,
     outbox,
+    parking,
     prune,
     recover,
     survey,
@@ -54,7 +55,7 @@ class Reconciler:
             Duty(cancellation.sweep, 1),
             Duty(self._sweep_waits, 1),
             Duty(lambda: advance.advance().has_more, 1),
-            Duty(lambda: outbox.park(queues), 1),
+            Duty(lambda: parking.park(queues, self._handlers), 5),
             Duty(self._ring_missed_bells, 1),
             Duty(self._prune_jobs, min(max(shortest_keep / 2, 1), 300)),
             Duty(prune.leftovers, min(max(shortest_keep / 2, 1), 30)),
@@ -87,7 +88,7 @@ class Reconciler:
             for queue, seen in sight.queues.items():
                 if seen.is_due:
                     outbox.promote(queue)
-                if seen.is_due or seen.has_work:
+                if seen.is_due or seen.has_work or seen.has_parked:
                     bell.ring(queue)
 
     def _sweep_waits(self) -> None:

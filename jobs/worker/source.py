@@ -42,7 +42,7 @@ class Source:
             self._pauses = list(EXPECTING)
 
     def start_over(self) -> None:
-        """Jobs were handed back to places behind the position."""
+        """Jobs came back to places behind the position."""
         self._rescan_at = self.claim_at = 0
 
     def see(self, sight: QueueSight, now: float) -> None:

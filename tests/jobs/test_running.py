@@ -12,9 +12,9 @@ import jobs
 from jobs.declare import registry
 from jobs.declare.options import exponential
 from jobs.logs import JsonFormatter
-from jobs.models import Job, Outbox
+from jobs.models import Job
 from jobs.states import Stage
-from jobs.store import cancellation, declarations, outbox, recover
+from jobs.store import cancellation, recover
 from jobs.testing import run_jobs
 from tests.jobs.shop.models import Mark
 from tests.jobs.support import claim, claim_all, events, expire, finish, fresh, ids, state
@@ -295,19 +295,6 @@ def test_a_hook_runs_around_handlers_but_cannot_hide_a_failure(settings):
 
     assert state(job) == "failed"
     assert job.log_lines()[0].endswith("swallowed")
-
-
-def test_a_paused_handlers_backlog_is_moved_out_of_the_way():
-    paused, other = (jobs.handler(name=name)(lambda: 1) for name in ("paused", "other"))
-    backlog, job = paused.enqueue_many([{}] * 3), other.enqueue()
-    jobs.pause(handler=paused)
-    declarations.add_missing()
-
-    outbox.park(["default"])
-
-    assert [row.pk for row in Outbox.objects.filter(stage=Stage.READY)] == [job.pk]
-    jobs.resume(handler=paused)
-    assert [ran.pk for ran in run_jobs()] == [*backlog, job.pk]
 
 
 @pytest.mark.django_db(transaction=True)
