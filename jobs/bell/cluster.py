@@ -5,9 +5,9 @@ from contextlib import suppress
 from typing import Any
 
 from redis import Redis, RedisError, ResponseError
-from redis.backoff import NoBackoff
 from redis.crc import key_slot
-from redis.retry import Retry
+
+from jobs.bell.places import hurry
 
 Address = tuple[str, int]
 
@@ -35,8 +35,7 @@ def follow_slot(client: Redis, key: str, more_nodes: Iterable[Address] = ()) -> 
 
 def _ask(client: Redis, host: str, port: int) -> list[Any]:
     pool = client.connection_pool
-    hurry = {"socket_timeout": 1, "socket_connect_timeout": 1, "retry": Retry(NoBackoff(), 0)}
-    options = {**pool.connection_kwargs, **hurry, "host": host, "port": port}
+    options = {**pool.connection_kwargs, **hurry(), "host": host, "port": port}
     connection: Any = pool.connection_class(**options)
     try:
         connection.send_command("CLUSTER", "SLOTS")

@@ -17,9 +17,14 @@ def server_of(queue: str) -> str:
 
 
 def connect(server: str) -> "Redis":
+    """A client with a pool of its own, which has not connected yet."""
     from django_rq.connection_utils import get_connection
+    from redis import ConnectionPool, Redis
 
     client: Redis = get_connection(server)
+    if "USE_REDIS_CACHE" in settings.RQ_QUEUES[server]:  # That pool is the host's.
+        pool = client.connection_pool
+        client = Redis.from_pool(ConnectionPool(pool.connection_class, **pool.connection_kwargs))
     options = client.connection_pool.connection_kwargs
     options["socket_timeout"] = options.get("socket_timeout") or 5
     if "{" in _key():
@@ -31,18 +36,22 @@ def connect(server: str) -> "Redis":
 
 def answers() -> bool:
     """Whether every Redis that carries a bell answers within a second."""
-    from redis.backoff import NoBackoff
-    from redis.retry import Retry
-
-    hurry = {"socket_timeout": 1, "socket_connect_timeout": 1, "retry": Retry(NoBackoff(), 0)}
     try:
         for server in {server_of(queue) for queue in registry.queue_names()}:
             with connect(server) as client:
-                client.connection_pool.connection_kwargs.update(hurry)
+                client.connection_pool.connection_kwargs.update(hurry())
                 client.ping()
     except Exception:
         return False
     return True
+
+
+def hurry() -> dict[str, object]:
+    """The options of a connection that gives up after a second."""
+    from redis.backoff import NoBackoff
+    from redis.retry import Retry
+
+    return {"socket_timeout": 1, "socket_connect_timeout": 1, "retry": Retry(NoBackoff(), 0)}
 
 
 def token_list(queue: str) -> str:

@@ -41,7 +41,8 @@ class Wire:
 
     def knock(self, queue: str) -> bool:
         """It cannot block: the socket is open and empty, and the reply is left for the ring."""
-        if self._has_knocked or queue not in self._knocks:
+        # On a connection that has been closed, redis-py would first connect.
+        if self._has_knocked or queue not in self._knocks or self._held._sock is None:
             return False
         self._has_knocked = True
         with suppress(Exception):
@@ -58,6 +59,7 @@ class Wire:
 
 
 def wake_rq_workers(queue: str, client: "Redis") -> None:
+    """See that one dispatch job waits for our workers, and one for stock ones if they may help."""
     wakers = {"jobs.worker.listener.dispatch": own_rq_queue(queue, client)}
     if queue in settings.RQ_QUEUES:
         from django_rq import get_queue
@@ -72,5 +74,5 @@ def wake_rq_workers(queue: str, client: "Redis") -> None:
     for (function, rq_queue), is_first, length in zip(
         wakers.items(), answers[::2], answers[1::2], strict=True
     ):
-        if is_first or not length:
+        if is_first or not length:  # A marker outlives a job that a dying worker took.
             rq_queue.enqueue(function, queue, job_timeout=-1, result_ttl=60, failure_ttl=3600)

@@ -1,9 +1,16 @@
 """The hints that an enqueue sends through Redis."""
 
+import itertools
+import multiprocessing
+import sys
+import threading
 import time
+from contextlib import suppress
+from unittest import mock
 
 import pytest
 import redis
+from django.conf import settings
 from django.db import transaction
 
 from config.servers import Redis
@@ -11,6 +18,7 @@ from jobs import bell
 from jobs.bell import ringer
 from jobs.bell.wire import KNOCK, RING, Wire
 from jobs.declare import registry
+from jobs.errors import Interrupted
 from jobs.models import Queue
 from jobs.store import claim, declarations
 from jobs.worker.source import EXPECTING, Source
@@ -76,6 +84,85 @@ def test_a_redis_that_has_stopped_answering_gets_one_knock_and_no_more():
 
         assert [wire.knock("shop") for _ in range(3)] == [True, False, False]
         client.client_unpause()
+
+
+def test_a_knock_never_connects(redis_client):
+    client = bell.connect("default")
+    wire = Wire(client)
+    wire.ring("shop")
+    client.connection_pool.disconnect()
+
+    assert not wire.knock("shop")
+
+
+def test_the_pool_of_a_hosts_cache_is_left_as_it_is(redis_client, monkeypatch):
+    monkeypatch.setattr("django_rq.connection_utils.get_connection", lambda name: redis_client)
+    monkeypatch.setitem(settings.RQ_QUEUES["default"], "USE_REDIS_CACHE", "default")
+    options = dict(redis_client.connection_pool.connection_kwargs)
+
+    assert bell.answers()
+
+    assert redis_client.connection_pool.connection_kwargs == options
+
+
+def interrupt_at(step, function):
+    """Raise at a step where a timeout or Ctrl-C could land. False if there are fewer steps."""
+    steps = itertools.count()
+
+    def interrupt(frame, event, _):
+        if event in ("call", "c_return") and next(steps) == step:
+            raise Interrupted
+
+    with suppress(Interrupted):
+        sys.setprofile(interrupt)
+        function("shop")
+        sys.setprofile(None)
+        return False
+    return True
+
+
+@pytest.mark.parametrize("method", ["knock", "ring"])
+def test_a_caller_that_is_interrupted_anywhere_silences_nobody(redis_client, monkeypatch, method):
+    monkeypatch.setattr(ringer, "COALESCE", 0)
+    one = ringer.Ringer()
+
+    for step in itertools.count():
+        other = threading.Thread(target=one.ring, args=["shop-other"], daemon=True)
+        other.start()
+        assert redis_client.brpop(bell.token_list("shop-other"), 3), f"Silent before step {step}."
+        one.ring("shop")
+        one.flush()
+        if not interrupt_at(step, getattr(one, method)):
+            break
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_process_rings_on_a_connection_of_its_own(redis_client):
+    def knock_and_ring():
+        ringer._ringer.knock("shop")
+        bell.ring("shop")
+        ringer._ringer.flush()
+
+    knock_and_ring()
+    redis_client.brpop(bell.token_list("shop"), 5)
+    time.sleep(3 * ringer.COALESCE)
+    redis_client.flushdb()
+
+    child = multiprocessing.get_context("fork").Process(target=knock_and_ring)
+    child.start()
+
+    assert redis_client.brpop(bell.token_list("shop"), 5)[1] == RING
+    child.join()
+
+
+def test_a_thread_that_could_not_start_is_tried_again(redis_client):
+    one = ringer.Ringer()
+    with mock.patch("threading.Thread.start", side_effect=RuntimeError("can't start new thread")):
+        one.ring("shop")
+
+    one.ring("shop")
+
+    assert redis_client.brpop(bell.token_list("shop"), 3)
 
 
 @pytest.fixture
