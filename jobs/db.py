@@ -79,9 +79,11 @@ def hot_query(sql: str, /, *, tuned: bool = False, **parameters: object) -> list
     database = connection()
     session = _session(database)
     if session.is_direct and (session.is_tuned or not tuned):
-        if sql not in session.cursors:
-            session.cursors[sql] = psycopg.Cursor(database.connection)
-        return _execute(database, session.cursors[sql], sql, parameters, prepare=True)
+        # It is taken out while in use, as an execute wrapper or a signal handler may enqueue too.
+        cursor = session.cursors.pop(sql, None) or psycopg.Cursor(database.connection)
+        rows = _execute(database, cursor, sql, parameters, prepare=True)
+        session.cursors[sql] = cursor
+        return rows
     return tuned_query(sql, **parameters) if tuned else _query(database, sql, parameters)
 
 
