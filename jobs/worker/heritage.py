@@ -23,5 +23,8 @@ def adopt_databases() -> None:
     """At start-up. The variable is removed, so that programs which handlers run do not get it."""
     for alias, name in json.loads(os.environ.pop(_DATABASES, "{}")).items():
         if alias in connections and str(connections[alias].settings_dict["NAME"]) != name:
-            connections[alias].close()
-            connections[alias].settings_dict["NAME"] = name
+            database = connections[alias]
+            database.close()  # An app that started before this one may have used it.
+            if hasattr(database, "close_pool"):
+                database.close_pool()
+            database.settings_dict["NAME"] = name

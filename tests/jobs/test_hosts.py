@@ -5,6 +5,7 @@ import time
 import pytest
 from asgiref.sync import async_to_sync
 from django.db import connection
+from django.db.utils import ConnectionHandler
 from django.http import HttpResponse
 from django.test import AsyncClient, Client
 from django.urls import path
@@ -13,6 +14,7 @@ import jobs
 from jobs.models import Job, Lease
 from jobs.operate import health
 from jobs.testing import run_jobs
+from jobs.worker import heritage
 from tests.jobs.shop import handlers as shop
 from tests.jobs.shop.models import Mark
 from tests.jobs.support import finished, state
@@ -78,6 +80,25 @@ def test_a_pool_server_side_binding_repeatable_read_and_a_far_time_zone(start_wo
     start_worker("--burst", SHOP_UNUSUAL="1").wait(90)
 
     assert (state(last), Mark.objects.count()) == ("succeeded", 230)
+
+
+def test_a_pool_that_opened_during_start_up_follows_a_worker_to_its_database(db, monkeypatch):
+    real = connection.settings_dict | {"NAME": "postgres", "CONN_MAX_AGE": 0}
+    real["OPTIONS"] = real["OPTIONS"] | {"pool": {"min_size": 1}}
+    databases = ConnectionHandler({"default": {}, "pooled": real})
+    monkeypatch.setattr(heritage, "connections", databases)
+    name = connection.settings_dict["NAME"]
+    monkeypatch.setenv("WAYBILL_DATABASE_NAMES", f'{{"pooled": "{name}"}}')
+    pooled = databases["pooled"]
+    pooled.ensure_connection()
+
+    heritage.adopt_databases()
+
+    pooled.ensure_connection()
+    opened = pooled.connection.info.dbname
+    pooled.close()
+    pooled.close_pool()
+    assert opened == name
 
 
 def test_a_host_may_reset_its_session_between_enqueues(transactional_db):
