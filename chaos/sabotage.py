@@ -56,6 +56,7 @@ def watchdog() -> None:
     mock.patch("jobs.worker.watchdog.Watchdog.run", side_effect=MemoryError).start()
 
 
+# The last two are for tests of the bell and of a worker's threads, rather than of the audit.
 KINDS: dict[str, Callable[[], None]] = {
     kind.__name__.replace("_", "-"): kind
     for kind in (fencing, reconciler, transactional_enqueue, limits, polling, watchdog)

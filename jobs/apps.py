@@ -1,3 +1,5 @@
+"""Start-up: finding what the installed apps declare."""
+
 from typing import Any, cast
 
 from django.apps import AppConfig
@@ -24,6 +26,7 @@ class JobsConfig(AppConfig):
 
 
 def discover_tasks() -> None:
+    """Import the apps' `tasks` modules, if `django.tasks` has a backend of ours."""
     # By its method rather than its class, whose import needs the tasks API to be installed.
     aliases = [
         alias
@@ -39,6 +42,7 @@ def discover_tasks() -> None:
 
 
 def publish_declarations(using: str, **kwargs: Any) -> None:
+    """After `migrate`, unless that was of another database or has removed our tables."""
     from jobs import db
     from jobs.store import declarations
 

@@ -36,6 +36,7 @@ DURATIONS = [name for name, value in DEFAULTS.items() if isinstance(value, timed
 
 @cache
 def setting(name: str) -> Any:
+    """Cached, since each statement asks. `override_settings` clears the cache."""
     return getattr(settings, "JOBS", DEFAULTS).get(name, DEFAULTS[name])
 
 

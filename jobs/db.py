@@ -35,7 +35,9 @@ TRANSIENT = (OperationalError, InterfaceError)
 class Session(NamedTuple):
     """What the engine knows of one connection to the server."""
 
+    # No pooler is in between, so what is prepared or set stays with this client.
     is_direct: bool
+    # `PLANS` hold for the whole session.
     is_tuned: bool
     # By statement. A cursor that repeats its statement skips psycopg's search for adapters.
     cursors: dict[str, psycopg.Cursor[Any]]
@@ -45,6 +47,7 @@ _dedicated: WeakSet[BaseDatabaseWrapper] = WeakSet()
 
 
 def alias() -> str:
+    """The entry of DATABASES that holds the jobs."""
     return str(setting("DATABASE"))
 
 
@@ -117,7 +120,7 @@ def transaction() -> Iterator[None]:
     """A short transaction of the engine's. It joins one that is open, and leaves that untuned."""
     is_outermost = not connection().in_atomic_block
     if is_outermost:
-        _session(connection())
+        _session(connection())  # A new one is tuned now, as a rollback would undo that later.
     with atomic(savepoint=False):
         if is_outermost:
             query(f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; {PLANS} {PATIENCE}")
@@ -168,6 +171,7 @@ def _execute(
     *,
     prepare: bool,
 ) -> list[Any]:
+    """Through Django's wrapper, so that execute wrappers and its error classes apply."""
     raw = cursor.connection
     threshold, raw.prepare_threshold = raw.prepare_threshold, 0 if prepare else None
     try:
@@ -180,5 +184,5 @@ def _execute(
         return []
     with database.wrap_database_errors:
         rows = cursor.fetchall()
-    result.clear()
+    result.clear()  # A kept cursor would otherwise hold a whole batch.
     return rows

@@ -116,5 +116,6 @@ def probe(order: int, chance: Random) -> int:
     return 1
 
 
+# What the producer places each second, in a shuffled order.
 ROUND: list[Kind] = [bulk_of(300), slow, ledger, troubled, keyed, graph, failure, changing]
 ROUND += [limited, limited, single, single, single]

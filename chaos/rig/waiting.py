@@ -1,3 +1,5 @@
+"""Waiting on conditions and on processes."""
+
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from time import monotonic, sleep

@@ -12,7 +12,7 @@ from django.utils.module_loading import import_string
 
 from jobs.backends import api
 from jobs.errors import Interrupted, PermanentError
-from jobs.models import Job, Lease, State
+from jobs.models import Job, State
 from jobs.run.job import RunningJob
 from jobs.states import Event
 
@@ -89,7 +89,7 @@ def find(result_id: str) -> Result:
     if job.is_finished:
         status = _FINAL[State(job.state)]
         return _set(result, status=status, finished_at=job.finished_at, _return_value=job.result)
-    if lease := Lease.objects.filter(queue=job.queue, job_ids__contains=[job.pk]).first():
+    if lease := job.lease():
         _add_attempt(result, lease.worker, lease.claimed_at)
         _set(result, status=Status.RUNNING)
     return result

@@ -9,6 +9,7 @@ from django.db.models.functions import Now
 
 from jobs.models.base import Rows, Table, defaults, name_field
 from jobs.models.history import Attempt, Log
+from jobs.models.outbox import Lease
 from jobs.states import FINAL, UNFINISHED, OnFailure, State
 
 
@@ -125,6 +126,10 @@ class Job(Table):
         if self.finished_at is None or self.run_time is None:
             return None
         return self.finished_at - self.run_time
+
+    def lease(self) -> Lease | None:
+        """The lease that holds it, if a worker has claimed it."""
+        return Lease.objects.filter(queue=self.queue, job_ids__contains=[self.pk]).first()
 
     def history(self) -> models.QuerySet[Attempt]:
         """Everything that happened to it other than success, oldest first."""

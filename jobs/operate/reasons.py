@@ -36,7 +36,7 @@ def _explain(job: Job) -> str:
         return _ended(job)
     if job.state == State.WAITING:
         return _waiting(job)
-    if lease := Lease.objects.filter(queue=job.queue, job_ids__contains=[job.pk]).first():
+    if lease := job.lease():
         return _held(job, lease, now)
     if job.state == State.UNCONFIRMED and job.confirm_by and job.due_at > now:
         return (

@@ -38,11 +38,12 @@ SET LOCAL application_name = %(name)s; SET LOCAL idle_in_transaction_session_tim
 # Jobs that share a commit hold each other's locks. Rather than wait, fall back to one by one.
 _BEGIN_SHARED = _BEGIN + "SET LOCAL lock_timeout = '50ms'"
 
+# By handler: when its jobs may share commits again.
 _alone_until: dict[str, float] = {}
 
 
 class _RollBack(Exception):
-    pass
+    """Leaves the transaction. The `Commit` knows why."""
 
 
 def run(batch: Batch, job: RunningJob, handler: Handler[..., Any]) -> None:
@@ -134,6 +135,7 @@ class Commit:
             self.job = self._next_job(job) if may_go_on else None
 
     def _next_job(self, previous: RunningJob) -> RunningJob | None:
+        """The batch's next job, if it can share this commit."""
         job = self.batch.next_job()
         if job and (job.handler != previous.handler or job.stored_past or job.ends_commit):
             job.ends_commit = False

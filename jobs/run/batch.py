@@ -18,7 +18,7 @@ from jobs.run.job import RunningJob, Stop, running
 from jobs.run.outcomes import Outcome, Report
 from jobs.store import journal
 from jobs.store.claim import Claimant
-from jobs.worker.board import EXCUSED, JOB, KILL_AT, Slot
+from jobs.worker.board import EXCUSED, JOB, KILL_AT, NUMBER, SLOT, Slot
 
 T = TypeVar("T")
 
@@ -40,6 +40,7 @@ class Batch:
         self.is_done = False
         self.pending = deque(jobs)
         self.size = len(self.pending)
+        # Finished and not yet reported: plain successes, and jobs with an outcome.
         self.succeeded: deque[RunningJob] = deque()
         self.others: deque[RunningJob] = deque()
         # Atomic jobs that have run and wait for their shared commit, and those that have had it.
@@ -49,7 +50,8 @@ class Batch:
         self.current: RunningJob | None = None
         # No further job starts.
         self.is_closed = False
-        self.slot: Slot = memoryview(bytearray(24)).cast("d")
+        # Nobody watches this one. A runner replaces it with its own on the board.
+        self.slot: Slot = memoryview(bytearray(SLOT * NUMBER)).cast("d")
         self.thread_id = 0
         self.database = db.connection()
         # In a test's transaction, which nothing here may end.
@@ -162,15 +164,18 @@ class Batch:
 
 
 def entries(jobs: Iterable[RunningJob]) -> list[journal.Entry]:
+    """Take the jobs' unwritten log lines and progress."""
     talkative = [job for job in jobs if job.lines or job.new_progress]
     return [entry for job in talkative if (entry := job.take_entry())]
 
 
 def drain(jobs: deque[T]) -> Iterator[T]:
+    """Empty a deque that another thread may be using too."""
     with suppress(IndexError):
         while True:
             yield jobs.popleft()
 
 
 def _raise_in(thread_id: int, exception: "ctypes.py_object[Any] | None") -> None:
+    """Raise at that thread's next bytecode. None withdraws an exception that is still to come."""
     ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread_id), exception)

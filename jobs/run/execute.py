@@ -30,6 +30,7 @@ def run(batch: Batch) -> None:
 
 
 def _run_with_care(batch: Batch, job: RunningJob, handler: Handler[..., Any]) -> Outcome | None:
+    """For a job that may be obsolete, or whose effect may exist already."""
     if outcome := outcomes.obsolete(job, monotonic() - batch.claimed):
         return outcome
     verifier = handler.verifier
@@ -38,7 +39,7 @@ def _run_with_care(batch: Batch, job: RunningJob, handler: Handler[..., Any]) ->
         if job.stop:
             return outcomes.stopped(job, handler, error)
         since_claim = monotonic() - batch.claimed
-        if outcome := verify.look(job, handler, verifier, answer, error, since_claim):
+        if outcome := verify.of_check(job, handler, verifier, answer, error, since_claim):
             return outcome
     outcome = outcomes.of_call(job, handler, *batch.call(job, handler, handler.body))
-    return verify.sent(job, verifier) if verifier and outcome is None else outcome
+    return verify.of_return(job, verifier) if verifier and outcome is None else outcome

@@ -61,17 +61,22 @@ class Past(msgspec.Struct, frozen=True):
 
 
 class RunningJob(msgspec.Struct, dict=True, eq=False):
-    # As the claim returns them.
+    """A job from its claim to its report."""
+
+    # As the claim returns them, in the order of its columns.
     turn: int
     id: int
     hand: int
     handler: str
+    # None if they are too large to come with the batch.
     stored_arguments: str | None
     waited: float
     group: str | None
     flow_id: int | None
     trace: str | None
+    # Only on the last job of a claim: where the next claim starts.
     position: str | None
+    # `Past` as JSON, or None if nothing is unusual.
     stored_past: str | None
 
     lease_id: int = 0

@@ -23,6 +23,9 @@ logger = logging.getLogger("jobs")
 MAX_ERROR = 2000
 MAX_TRACEBACK = 20_000
 
+SHUT_DOWN = "Its worker shut down before it finished."
+KILLED = "Its worker was killed to end a handler that would not stop."
+
 
 class Outcome(msgspec.Struct):
     """A change to one job. None leaves a field as it is."""
@@ -45,9 +48,12 @@ class Outcome(msgspec.Struct):
     spends_attempt: bool = False
     has_run: bool = True
     was_cut_short: bool | None = None
+    # True adds to its crashes in a row, and False resets them.
     crashed: bool | None = None
     cause_id: int | None = None
+    # "queue" or "group": none of its jobs starts until this one is due again.
     hold: str | None = None
+    # How long it ran.
     seconds: float | None = None
 
 
@@ -101,6 +107,7 @@ def of_call(
 
 
 def raised(job: RunningJob, handler: Handler[..., Any], error: BaseException) -> Outcome:
+    """A wait for `RetryLater`. Any other error is logged, and spends an attempt."""
     if isinstance(error, RetryLater):
         note = scrub(str(error.reason), MAX_ERROR)
         return Outcome(job.id, State.PENDING, note=note, delay=error.seconds, hold=error.hold)
@@ -122,6 +129,7 @@ def raised(job: RunningJob, handler: Handler[..., Any], error: BaseException) ->
 def failed(
     job: RunningJob, handler: Handler[..., Any], error: str, *, is_permanent: bool = False
 ) -> Outcome:
+    """A spent attempt: the job is retried after its backoff, or has failed for good."""
     outcome = Outcome(job.id, State.FAILED, Event.ERROR, error, spends_attempt=True)
     outcome.was_cut_short = False
     if not is_permanent and job.attempt < job.max_attempts:
@@ -153,7 +161,7 @@ def stopped(job: RunningJob, handler: Handler[..., Any], error: BaseException | 
             outcome.traceback = _traceback(error)
         return outcome
     reasons = {
-        Stop.SHUTDOWN: "Its worker shut down before it finished.",
+        Stop.SHUTDOWN: SHUT_DOWN,
         Stop.LEASE: "Its worker could not renew its lease.",
     }
     reason = reasons.get(job.stop) if job.stop else None

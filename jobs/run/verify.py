@@ -1,4 +1,4 @@
-"""Verified jobs: the handler's word is not enough, and no rerun starts before a look."""
+"""Verified jobs: the handler's word is not enough, and no rerun starts before a check."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from jobs.run.outcomes import Outcome
 from jobs.states import Event, State
 
 
-def sent(job: RunningJob, verifier: Verifier) -> Outcome:
+def of_return(job: RunningJob, verifier: Verifier) -> Outcome:
     """The handler has returned, which opens the window."""
     return Outcome(
         job.id,
@@ -23,7 +23,7 @@ def sent(job: RunningJob, verifier: Verifier) -> Outcome:
     )
 
 
-def look(
+def of_check(
     job: RunningJob,
     handler: Handler[..., Any],
     verifier: Verifier,

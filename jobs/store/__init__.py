@@ -1,1 +1,1 @@
-"""Every write to the engine's tables, in the order a job meets them: insert, claim, record."""
+"""The statements that move jobs. A job meets `insert`, then `claim`, then `record`."""

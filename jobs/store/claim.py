@@ -1,4 +1,7 @@
-"""The claim: outbox rows become leases, and their jobs come back, in one statement."""
+"""The claim: outbox rows become leases, and their jobs come back, in one statement.
+
+Jobs are dealt like cards, in the order of their `turn`, and each `hand` becomes one lease.
+"""
 
 import secrets
 from collections.abc import Sequence
@@ -28,6 +31,7 @@ CLAIMABLE = f"""
     queue = %(queue)s AND stage = %(stage)s AND stage > {Stage.SCHEDULED}
     AND handler = ANY({UNPAUSED_HANDLERS})
 """
+# The queue is neither paused nor told to wait.
 IS_OPEN = """
     NOT EXISTS (SELECT FROM jobs_pause WHERE queue = %(queue)s)
     AND NOT EXISTS (SELECT FROM jobs_hold WHERE queue = %(queue)s AND "group" = ''
@@ -140,6 +144,7 @@ def take_chosen(claimant: Claimant, hands: Sequence[Sequence[tuple[int, str]]]) 
 
 
 def _take(sql: str, claimant: Claimant, **choice: object) -> Claimed:
+    # Random rather than from a sequence, whose numbers a crash or a failover may give out again.
     first_lease = secrets.randbits(62)
     rows = db.hot_query(
         sql,

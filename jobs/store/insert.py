@@ -20,6 +20,7 @@ from jobs.store import debounce, flows, keys, outbox, waits
 CHUNK_JOBS = 10_000
 CHUNK_BYTES = 16 * 1024 * 1024
 
+# ROWS FROM pads the shorter lists with nulls, so plain jobs send no ids, keys or groups.
 _INSERT = f"""
 WITH job AS (
     INSERT INTO jobs_job (id, arguments, key, "group", handler, queue, priority, state,
@@ -57,6 +58,7 @@ class Added(NamedTuple):
 
 
 def enqueue_one(handler: Handler[..., Any], call: Call, arguments: Mapping[str, Any]) -> Job:
+    """Add one job and return it without reading it back, or return the holder of its key."""
     if not (call.after or call.delay or call.run_after or handler.options.debounce):
         bell.knock(call.queue or handler.options.queue)
     call = _complete(handler, call)
@@ -74,6 +76,7 @@ def enqueue_one(handler: Handler[..., Any], call: Call, arguments: Mapping[str, 
 def enqueue_many(
     handler: Handler[..., Any], call: Call, arguments: Iterable[Mapping[str, Any]]
 ) -> list[int]:
+    """Check every item, then add them all. An item whose key is taken gets its holder's id."""
     call = _complete(handler, call)
     items: list[Item] = []
     for one in arguments:
@@ -194,6 +197,7 @@ def _insert(
 
 
 def _chunks(items: Sequence[Item]) -> Iterator[slice]:
+    """The items of each statement."""
     largest = max(len(item.arguments) for item in items)
     size = min(CHUNK_JOBS, CHUNK_BYTES // largest)
     return (slice(start, start + size) for start in range(0, len(items), size))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from jobs import db
 from jobs.declare.queues import Policy
 from jobs.run.outcomes import Report
+from jobs.store.rates import count_starts
 
 _LOCK = """
 SELECT id, job_ids, groups, is_reserving FROM jobs_lease
@@ -16,21 +17,13 @@ _SHRINK = """
 UPDATE jobs_lease SET job_ids = %(job_ids)s, groups = %(groups)s, is_reserving = %(is_reserving)s
 WHERE id = %(id)s
 """
-# Written as a row comparison, which only the index by group can serve. Statistics always say that
-# every start has expired, so the planner would rather walk all live ones for each group.
-LIVE_STARTS = """
-jobs_start WHERE scope = {scope} AND "group" = {group}
-    AND (scope, "group", expires_at) > ({scope}, {group}, statement_timestamp())
-"""
-_COUNT_STARTS = """
-INSERT INTO jobs_start (scope, "group", count, expires_at)
-SELECT %(scope)s, "group", count, statement_timestamp() + make_interval(secs => %(period)s)
-FROM unnest(%(groups)s::text[], %(counts)s::int[]) AS started("group", count)
-"""
 
 
 def release(reports: Sequence[Report], queue: str, policy: Policy) -> set[int]:
-    """Take the reported jobs out of their leases. Returns those that were still in them."""
+    """Take the reported jobs out of their leases. Returns those that were still in them.
+
+    Under a rate, the jobs that have begun stop being reserved by their lease and count as starts.
+    """
     rows = db.query(_LOCK, ids=db.numbers(report.lease_id for report in reports))
     by_lease = {report.lease_id: report for report in reports}
     held: set[int] = set()
@@ -63,12 +56,6 @@ def release(reports: Sequence[Report], queue: str, policy: Policy) -> set[int]:
         started.pop("", None)
         count_starts(queue, started, policy.group_starts.period)
     return held
-
-
-def count_starts(scope: str, by_group: dict[str, int], period: float) -> None:
-    if any(by_group.values()):
-        counts = db.numbers(by_group.values())
-        db.query(_COUNT_STARTS, scope=scope, groups=list(by_group), counts=counts, period=period)
 
 
 def _groups_of(wanted: set[int], job_ids: list[int], groups: list[str]) -> list[str]:

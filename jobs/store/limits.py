@@ -13,7 +13,7 @@ from jobs import db
 from jobs.declare.queues import Policy
 from jobs.store import claim
 from jobs.store.claim import CLAIMABLE, IS_OPEN, Claimant, Claimed
-from jobs.store.leases import LIVE_STARTS
+from jobs.store.rates import LIVE_STARTS
 
 _LOCK = f"""
 SELECT turn, version = %(version)s AND {IS_OPEN}
@@ -89,6 +89,8 @@ _PASS_TURN = "UPDATE jobs_queue SET turn = %(turn)s WHERE name = %(queue)s"
 
 
 class Usage(NamedTuple):
+    """How much of a queue's limits is in use, across all workers."""
+
     leases: int
     starts: int
     # By group: the leases that hold it, and its jobs in reserving leases.
@@ -155,6 +157,7 @@ def _usage(queue: str, policy: Policy) -> Usage:
 def _choose(
     claimant: Claimant, turn: str, usage: Usage, count: int, size: int
 ) -> list[tuple[str, list[int]]]:
+    """The groups whose turn it is, each with the ids of the outbox rows that are now locked."""
     policy = claimant.policy
     rows = db.query(
         _CHOOSE,
@@ -173,4 +176,5 @@ def _choose(
 
 
 def _places(policy: Policy) -> int | None:
+    """How many leases may hold one group at once."""
     return 1 if policy.ordered else policy.group_concurrency

@@ -1,4 +1,4 @@
-"""Putting jobs in the outbox. Its rows always derive from the jobs' own, by this one statement."""
+"""In and out of the outbox. Its rows always derive from the jobs' own, by the statement `ADD`."""
 
 from collections.abc import Collection
 

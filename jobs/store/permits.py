@@ -1,7 +1,7 @@
 """Named limits on requests, shared by all workers: a rate, and a hold that a 429 puts on it."""
 
 from jobs import db
-from jobs.store.leases import LIVE_STARTS
+from jobs.store.rates import ADD_HOLDS, LIVE_STARTS
 from jobs.values import Rate, label
 
 # A request leaves a little after its permit is stamped, so permits count for a little longer.
@@ -26,12 +26,9 @@ SELECT CASE WHEN opens_at IS NULL THEN 0
 FROM closed
 """
 
-_HOLD = """
-INSERT INTO jobs_hold (queue, "group", expires_at, reason)
-VALUES (%(scope)s, '', clock_timestamp() + make_interval(secs => %(seconds)s), '')
-ON CONFLICT (queue, "group") DO UPDATE
-SET expires_at = greatest(jobs_hold.expires_at, excluded.expires_at)
-"""
+_HOLD = ADD_HOLDS.format(
+    rows="VALUES (%(scope)s, '', clock_timestamp() + make_interval(secs => %(seconds)s), '')"
+)
 
 
 def take(name: str, rate: Rate) -> float:

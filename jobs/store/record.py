@@ -9,6 +9,7 @@ from jobs.states import FINAL
 from jobs.store import cancellation, journal, leases, outbox, transitions, waits
 from jobs.store.claim import Claimant
 
+# Plain successes only. Every other outcome goes through `transitions`, which costs more per job.
 _SUCCEED = """
 UPDATE jobs_job
 SET state = 'succeeded', finished_at = statement_timestamp(), attempts = attempts + 1,
@@ -32,6 +33,7 @@ def settle(claimant: Claimant, reports: Sequence[Report]) -> bool:
 
 
 def write_held(claimant: Claimant, reports: Sequence[Report], held: set[int]) -> bool:
+    """The second half of `settle`, for the jobs that the caller took out of their leases."""
     succeeded = [job for report in reports for job in report.succeeded if job.id in held]
     outcomes = [one for report in reports for one in report.outcomes if one.job_id in held]
     unstarted = [job_id for report in reports for job_id in report.unstarted if job_id in held]

@@ -55,6 +55,7 @@ def orphans(lease_ids: Collection[int]) -> None:
 
 
 def _recover(leases: QuerySet[Lease], error: str, running: Mapping[int, Event] | None) -> int:
+    """`running` says what befell each job that was running, and is None if nobody knows."""
     found = list(leases)
     if found:
         db.query(_END_TRANSACTIONS, names=[transaction_name(lease.pk) for lease in found])

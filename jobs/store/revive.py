@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from datetime import timedelta
+from typing import NamedTuple
 
 from django.db import IntegrityError
 from django.db.models import F
@@ -28,6 +29,18 @@ WITH job AS (
 INSERT INTO jobs_wait (job_id, fails_fast)
 SELECT id, on_failure <> 'run' FROM job WHERE on_failure <> '' RETURNING job_id
 """
+
+
+class Stopped(NamedTuple):
+    """What reviving needs to know of a failed or cancelled job."""
+
+    id: int
+    handler: str
+    key: str
+    queue: str
+    flow_id: int | None
+    has_run: bool
+    due_in: timedelta
 
 
 def retry(job_ids: Collection[int], *, by: str, delays: Mapping[int, float]) -> int:
@@ -61,48 +74,49 @@ def hurry(job_ids: Collection[int], *, by: str) -> int:
 def _revive(job_ids: Collection[int], by: str, delays: Mapping[int, float]) -> list[int]:
     stopped = Job.objects.filter(pk__in=job_ids, state__in=_STOPPED).order_by("pk")
     columns = ("pk", "handler", "key", "queue", "flow_id", "has_run", F("due_at") - Now())
-    rows = list(stopped.select_for_update().values_list(*columns))
-    # A job that never ran still waits for the time that it was scheduled for.
-    left = {row[0]: row[6].total_seconds() for row in rows if not row[5]}
-    keyless = _retake_keys([row[:3] for row in rows if row[2]])
-    ids = [row[0] for row in rows if row[0] not in keyless]
-    if not ids:
+    found = list(map(Stopped._make, stopped.select_for_update().values_list(*columns)))
+    keyless = _retake_keys([job for job in found if job.key])
+    jobs = [job for job in found if job.id not in keyless]
+    if not jobs:
         return []
-    reopen_flows({row[4] for row in rows if row[4] and row[0] not in keyless})
+    ids = [job.id for job in jobs]
+    reopen_flows({job.flow_id for job in jobs if job.flow_id})
     Cancellation.objects.filter(pk__in=ids).delete()
     waiting = {job_id for (job_id,) in db.query(_REVIVE, ids=db.numbers(ids))}
     transitions.write(
         [
             Outcome(
-                job_id,
-                State.WAITING if job_id in waiting else State.PENDING,
+                job.id,
+                State.WAITING if job.id in waiting else State.PENDING,
                 Event.RETRIED,
                 error="",
-                delay=max(delays.get(job_id, 0), left.get(job_id, 0)),
+                # A job that never ran still waits for the time that it was scheduled for.
+                delay=max(delays.get(job.id, 0), 0 if job.has_run else job.due_in.total_seconds()),
                 crashed=False,
                 has_run=False,
             )
-            for job_id in ids
+            for job in jobs
         ],
         by,
     )
     waits.notice_revival(ids)
-    bell.ring_on_commit({row[3] for row in rows})
+    bell.ring_on_commit({job.queue for job in jobs})
     return ids
 
 
-def _retake_keys(jobs: list[tuple[int, str, str]]) -> set[int]:
+def _retake_keys(jobs: list[Stopped]) -> set[int]:
     """Returns the jobs that cannot have their keys back. Of twins, the newest gets the key."""
     by_handler: dict[str, dict[str, int]] = defaultdict(dict)
-    for job_id, name, key in jobs:
-        by_handler[name][key] = job_id
-    keyless = {job_id for job_id, name, key in jobs if by_handler[name][key] != job_id}
+    for job in jobs:
+        by_handler[job.handler][job.key] = job.id
+    keyless = {job.id for job in jobs if by_handler[job.handler][job.key] != job.id}
     for name, wanted in by_handler.items():
         keyless |= keys.retake(name, wanted)
     return keyless
 
 
 def reopen_flows(flow_ids: set[int]) -> None:
+    """Undo the cancellation of these flows, or their revived jobs would be cancelled again."""
     try:
         with db.atomic():
             Flow.objects.filter(pk__in=flow_ids, cancelled_at__isnull=False).update(

@@ -90,6 +90,7 @@ class QueueSight(msgspec.Struct):
 
 class Sight(msgspec.Struct):
     queues: dict[str, QueueSight]
+    # The leases that the database says this worker holds.
     leases: set[int]
     cancelled: set[int]
     needs_advance: bool
@@ -104,6 +105,7 @@ def look(
     idle: Collection[str],
     running: Collection[int] = (),
 ) -> Sight:
+    """All in one statement. `running` names the jobs whose cancellation is of interest."""
     ((seen,),) = db.tuned_query(
         _LOOK,
         worker=worker,

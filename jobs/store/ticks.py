@@ -28,7 +28,7 @@ def fire_due(now: datetime | None = None) -> None:
     with db.transaction():
         for schedule in active.annotate(now=Now()).select_for_update(skip_locked=True):
             before = vars(schedule).copy()
-            _collect(schedule)
+            _note_ends(schedule)
             try:
                 _tick(schedule, now or schedule.now)
             except (InvalidArguments, PermanentError) as error:
@@ -60,7 +60,8 @@ def _tick(schedule: Schedule, now: datetime) -> None:
         schedule.next_at = timetable.following(schedule.next_at, now)
 
 
-def _collect(schedule: Schedule) -> None:
+def _note_ends(schedule: Schedule) -> None:
+    """Forget the schedule's jobs that have finished, and remember its last success."""
     jobs = list(
         Job.objects.filter(pk__in=schedule.job_ids).only("state", "created_at", "finished_at")
     )

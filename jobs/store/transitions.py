@@ -7,8 +7,15 @@ import msgspec
 from jobs import bell, db
 from jobs.run.outcomes import Outcome
 from jobs.states import FINAL, State
-from jobs.store import outbox, waits
+from jobs.store import outbox, rates, waits
 
+_HOLD = rates.ADD_HOLDS.format(
+    rows="""
+    SELECT queue, CASE WHEN hold = 'group' THEN "group" ELSE '' END, max(due_at), max(note)
+    FROM job WHERE hold IS NOT NULL GROUP BY 1, 2 ORDER BY 1, 2"""
+)
+
+# The columns of `outcome` are the fields of `Outcome`, which says what each means.
 _WRITE = f"""
 WITH outcome AS (
     SELECT * FROM json_to_recordset(%(outcomes)s) AS _(
@@ -46,13 +53,7 @@ WITH outcome AS (
     SELECT id, handler, number, event, make_interval(secs => seconds), coalesce(by, %(by)s),
            coalesce(error, ''), error_type, location, traceback, state = 'failed'
     FROM job WHERE event IS NOT NULL
-), held AS (
-    INSERT INTO jobs_hold (queue, "group", expires_at, reason)
-    SELECT queue, CASE WHEN hold = 'group' THEN "group" ELSE '' END, max(due_at), max(note)
-    FROM job WHERE hold IS NOT NULL GROUP BY 1, 2 ORDER BY 1, 2
-    ON CONFLICT (queue, "group") DO UPDATE
-    SET expires_at = greatest(jobs_hold.expires_at, excluded.expires_at), reason = excluded.reason
-) {outbox.ADD} RETURNING queue
+), held AS ({_HOLD}) {outbox.ADD} RETURNING queue
 """
 
 

@@ -12,6 +12,7 @@ from time import monotonic
 
 import psutil
 
+from jobs.run import outcomes
 from jobs.states import Event
 from jobs.worker import heartbeat
 from jobs.worker.board import IS_RETIRING, PULSE, RENEWED, Board
@@ -24,6 +25,8 @@ WEDGED = 90.0
 
 @dataclass(frozen=True)
 class Death:
+    """What the reconciler needs in order to take back a dead worker's jobs."""
+
     worker: str
     error: str
     running: dict[int, Event]
@@ -79,7 +82,7 @@ class Child:
     def kill_if_stuck(self, now: float) -> None:
         pulse = self.board.header[PULSE]
         if self.board.is_overdue(now):
-            self.kill("Its worker was killed to end a handler that would not stop.")
+            self.kill(outcomes.KILLED)
         elif pulse and now - pulse > WEDGED and not self.board.is_busy():
             self.kill("Its worker was killed because it had stopped working.")
 

@@ -31,13 +31,13 @@ def dispatch(queue: str) -> None:
 
 def listen(loop: Loop) -> list["Listener"]:
     """Start a listener for each Redis that carries a bell of the loop's queues."""
-    listeners = [Listener(loop, server, queues) for server, queues in by_server(loop).items()]
+    listeners = [Listener(loop, server, queues) for server, queues in _by_server(loop).items()]
     for listener in listeners:
         listener.start()
     return listeners
 
 
-def by_server(loop: Loop) -> dict[str, list[str]]:
+def _by_server(loop: Loop) -> dict[str, list[str]]:
     servers: dict[str, list[str]] = {}
     for queue in loop.dispatchers:
         servers.setdefault(bell.server_of(queue), []).append(queue)
@@ -76,6 +76,7 @@ class Listener(threading.Thread):
             sleep(0.5)
 
     def dispatch(self, queue: str) -> None:
+        """Wake the loop, then pass it tokens until none has come for `LINGER` seconds."""
         assert self._worker
         client = self._worker.connection
         self._loop.wake(queue)

@@ -54,7 +54,7 @@ class Loop:
         self._beat_at = self._looked_at = 0.0
         self._needs_advance = False
         # When to try again an advance that was held up, and how long the last pause was.
-        self._retry_at, self._patience = math.inf, 0.0
+        self._advance_at, self._advance_pause = math.inf, 0.0
 
     def wake(self, queue: str, *, is_early: bool = False) -> None:
         """From any thread: the queue may have work, or if this is early, may in a moment."""
@@ -102,7 +102,7 @@ class Loop:
                 self.busy_at, self.has_run_jobs = monotonic(), True
                 with self._trouble:
                     self._needs_advance |= dispatcher.record(monotonic(), self._tally)
-        if self._needs_advance or monotonic() >= self._retry_at:
+        if self._needs_advance or monotonic() >= self._advance_at:
             with self._trouble:
                 self._advance()
         if monotonic() >= self._look_at():
@@ -114,9 +114,10 @@ class Loop:
                     dispatcher.claim(monotonic())
 
     def _wait(self) -> None:
+        """Sleep until the next thing is due, a batch ends or a bell is heard."""
         may_claim = self._may_claim()
         moments = [one.next_moment(may_claim=may_claim) for one in self.dispatchers.values()]
-        timeout = min(self._beat_at, self._look_at(), self._retry_at, *moments) - monotonic()
+        timeout = min(self._beat_at, self._look_at(), self._advance_at, *moments) - monotonic()
         if self._needs_advance or (self.is_stopping and not self._is_busy()):
             timeout = 0
         with suppress(Empty):
@@ -139,7 +140,7 @@ class Loop:
         return min(self._looked_at + pause, *(d.source.look_at for d in self.dispatchers.values()))
 
     def _beat(self) -> None:
-        self._beat_at = 0
+        self._beat_at = 0  # Until a heartbeat succeeds, nothing is claimed.
         if not heartbeat.renew(self.name, self.board, hears_redis=self.hears_redis):
             declarations.add_missing()
             heartbeat.register(self.name, self.board, list(self.dispatchers), self._threads)
@@ -151,12 +152,13 @@ class Loop:
     def _advance(self) -> None:
         released, self._needs_advance, is_held_up = advance.advance()
         # Mostly by a worker that is about to commit, but a user's lock may stay for long.
-        self._patience = min(2 * self._patience + 0.001, RELAXED) if is_held_up else 0
-        self._retry_at = monotonic() + self._patience if is_held_up else math.inf
+        self._advance_pause = min(2 * self._advance_pause + 0.001, RELAXED) if is_held_up else 0
+        self._advance_at = monotonic() + self._advance_pause if is_held_up else math.inf
         for queue in released & self.dispatchers.keys():
             self.dispatchers[queue].source.wake()
 
     def _look(self) -> None:
+        """Poll for what no bell tells: lost leases, cancellations, new limits and due jobs."""
         batches = self.batches()
         running = [(batch, job) for batch in batches if (job := batch.current)]
         sight = survey.look(
@@ -182,6 +184,7 @@ class Loop:
             recover.orphans(unknown)
 
     def _follow(self, queues: dict[str, survey.QueueSight], now: float) -> None:
+        """Act on what a look showed of each queue."""
         if len(queues) < len(self.dispatchers):
             declarations.add_missing()
         for queue, seen in queues.items():

@@ -26,6 +26,8 @@ HURRY = signal.SIGUSR1
 
 @dataclass(frozen=True)
 class Orders:
+    """What a supervisor tells a new worker, as JSON on its command line."""
+
     name: str
     queues: list[str]
     threads: int

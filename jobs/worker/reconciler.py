@@ -64,6 +64,7 @@ class Reconciler:
             self._duties.append(Duty(self._notice_quiet, 0.03))
 
     def turn(self) -> float:
+        """Deal with deaths, perform the duties that are due, and return the seconds to rest."""
         while self.deaths:
             death = self.deaths[0]
             recover.dead_worker(death.worker, death.error, death.running)

@@ -26,6 +26,7 @@ class Source:
         self._has_groups = False
         self._position = claim.START
         self._rescan_at = 0.0
+        # A look that shows work causes no claim before this, since a limit may be in its way.
         self._blocked_until = 0.0
         self._pauses: list[float] = []
 
@@ -46,6 +47,7 @@ class Source:
         self._rescan_at = self.claim_at = 0
 
     def see(self, sight: QueueSight, now: float) -> None:
+        """Take in a look at the queue: its policy, and when to claim and to look next."""
         if sight.version != self.claimant.version:
             self.claimant = replace(self.claimant, policy=sight.policy, version=sight.version)
             self.wake()
@@ -60,6 +62,7 @@ class Source:
             self.look_at = min(self.look_at, max(opens_at, now + 0.05))
 
     def take(self, width: int, size: int) -> Claimed:
+        """Claim up to `width` batches of `size` jobs, and decide when to claim next."""
         began = monotonic()
         by_group = self._has_groups or self.claimant.policy.limits_groups
         after = claim.START if by_group or began >= self._rescan_at else self._position
@@ -90,6 +93,7 @@ class Source:
         return claimed
 
     def _rest(self, now: float, *, cost: float, found_some: bool) -> None:
+        """Go idle until a bell or a look."""
         self.claim_at = math.inf
         is_limited = self.claimant.policy.is_limited or self._has_groups
         self._blocked_until = now + max(0.1 if is_limited else 0.01, 10 * cost)

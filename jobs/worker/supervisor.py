@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from time import monotonic, sleep
 
 from jobs.monitoring import routines
+from jobs.run import outcomes
 from jobs.worker import heartbeat
 from jobs.worker.child import Child
 from jobs.worker.process import HURRY
@@ -102,7 +103,7 @@ class Supervisor:
 
     def _mind(self, child: Child, now: float) -> None:
         if now > self._kill_at:
-            child.kill("Its worker shut down before it finished.")
+            child.kill(outcomes.SHUT_DOWN)
         child.kill_if_stuck(now)
         if death := child.death():
             self.children.remove(child)
@@ -114,6 +115,7 @@ class Supervisor:
                     self._spawn_at = now + 1
 
     def _cover_for_held_up_children(self) -> float:
+        """Renew the leases of workers that are alive but cannot do so themselves."""
         for child in list(self.children):
             if child.is_held_up(monotonic()):
                 heartbeat.renew(child.name, child.board)

@@ -8,6 +8,7 @@ from time import monotonic, sleep
 from jobs import upkeep
 from jobs.run.batch import LAPSE, UNWINDING, Batch
 from jobs.run.job import Stop
+from jobs.run.outcomes import KILLED
 from jobs.states import Event
 from jobs.store import recover
 from jobs.worker.board import PULSE, RENEWED
@@ -49,6 +50,7 @@ class Watchdog(threading.Thread):
                 self._give_up(now)
 
     def _watch(self, batch: Batch, now: float) -> None:
+        """Stop a handler whose lease is about to lapse, whose grace is over, or that timed out."""
         job, lease = batch.current, batch.claimant.policy.lease
         if now - max(batch.claimed, self.loop.board.header[RENEWED]) > LAPSE * lease:
             batch.is_closed = True
@@ -61,10 +63,10 @@ class Watchdog(threading.Thread):
             batch.interrupt(job)
 
     def _give_up(self, now: float) -> None:
+        """Hand back this worker's jobs, if the database answers in time, and end the process."""
         running = self.loop.board.casualties(now, Event.INTERRUPTED)
-        error = "Its worker was killed to end a handler that would not stop."
         last_words = threading.Thread(
-            target=recover.dead_worker, args=(self.loop.name, error, running), daemon=True
+            target=recover.dead_worker, args=(self.loop.name, KILLED, running), daemon=True
         )
         last_words.start()
         last_words.join(2)
