@@ -75,8 +75,12 @@ class Advanced(NamedTuple):
     is_held_up: bool = False
 
 
-def advance() -> Advanced:
-    """Deal with some marked waits."""
+def advance(*, force: bool = False) -> Advanced:
+    """Deal with some marked waits.
+
+    With `force`, a whole batch that is held up watches its obstacles all the same, so that the
+    waits behind it get their turn. Should an obstacle end without seeing them, the sweep finds it.
+    """
     queues: set[str] = set()
     with db.transaction():
         marked = [job_id for (job_id,) in db.query(_MARKED)]
@@ -89,8 +93,9 @@ def advance() -> Advanced:
             }
             bell.ring_on_commit(queues)
         pinned = _pin([one for one in found if one.after_id is not None])
-        if unfinished := [one for one in pinned if one.state in UNFINISHED]:
-            ids, blockers, positions, _ = zip(*unfinished, strict=True)
+        is_jammed = force and len(marked) == BATCH and not (free or pinned)
+        if watched := found if is_jammed else [one for one in pinned if one.state in UNFINISHED]:
+            ids, blockers, positions, _ = zip(*watched, strict=True)
             db.query(
                 _WATCH,
                 ids=db.numbers(ids),
@@ -99,7 +104,7 @@ def advance() -> Advanced:
             )
         if causes := {one.job_id: one for one in pinned if one.state not in UNFINISHED}:
             _end([causes[job_id] for job_id in waits.take_out(causes)])
-    moved = len(free) + len(pinned)
+    moved = len(free) + len(watched) + len(causes)
     return Advanced(queues, bool(causes or (moved and len(marked) == BATCH)), moved < len(marked))
 
 

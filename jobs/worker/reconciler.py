@@ -54,7 +54,7 @@ class Reconciler:
             Duty(self._find_suspects, 0.5),
             Duty(cancellation.sweep, 1),
             Duty(self._sweep_waits, 1),
-            Duty(lambda: advance.advance().has_more, 1),
+            Duty(lambda: advance.advance(force=True).has_more, 1),
             Duty(lambda: parking.park(queues, self._handlers), 5),
             Duty(self._ring_missed_bells, 1),
             Duty(self._prune_jobs, min(max(shortest_keep / 2, 1), 300)),

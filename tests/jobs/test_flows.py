@@ -3,7 +3,7 @@ from django.db import connection
 
 import jobs
 from jobs.models import Dependency, Flow, Job, Wait
-from jobs.store import prune
+from jobs.store import advance, prune, waits
 from jobs.testing import run_jobs
 from tests.jobs.support import Elsewhere, advance_flows, age, claim, finish, fresh, state
 
@@ -79,10 +79,28 @@ def test_a_job_that_ends_during_the_look_is_not_missed(task):
     batch, finisher = claim(), Elsewhere()
     finisher.do(finish, batch)
 
-    assert jobs.store.advance.advance() == (set(), False, True)
+    assert advance.advance() == (set(), False, True)
     finisher.commit()
 
     assert names(run_jobs()) == ["after"]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_crowd_behind_a_locked_job_keeps_no_other_flow_waiting(task):
+    locked = task.enqueue("locked")
+    batch, finisher = claim(), Elsewhere()
+    crowd = task.using(after=[locked]).enqueue_many([{"name": "crowd"}] * advance.BATCH)
+    other = task.using(after=[task.using(run_after=60).enqueue("never")]).enqueue("other")
+    finisher.do(finish, batch)
+
+    assert advance.advance(force=True).has_more
+    advance.advance()
+    assert Wait.objects.get(pk=other.pk).blocker_id
+
+    finisher.commit()
+    waits.sweep(0)
+    advance_flows()
+    assert Job.objects.filter(pk__in=crowd, state="pending").count() == advance.BATCH
 
 
 def test_a_running_job_adds_to_its_flow():
