@@ -149,7 +149,7 @@ class Batch:
         """Hand over what has finished and, once the batch is closed, what has not started."""
         unstarted = [job.id for job in drain(self.pending)] if self.is_closed else []
         report = Report(self.lease_id, list(drain(self.succeeded)), unstarted=unstarted)
-        report.is_closed = self.is_closed and self.current is not None
+        report.rest_started = self.is_closed and self.current is not None
         report.others = list(drain(self.others))
         report.committed = list(drain(self.committed))
         report.outcomes = [job.outcome for job in report.others if job.outcome]

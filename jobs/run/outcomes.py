@@ -67,7 +67,7 @@ class Report:
     unstarted: list[int] = field(default_factory=list)
     entries: list[Entry] = field(default_factory=list)
     # Whatever stays in the lease has started.
-    is_closed: bool = False
+    rest_started: bool = False
     # Only to be counted: the jobs behind `outcomes`, and atomic ones that are already recorded.
     others: list[RunningJob] = field(default_factory=list)
     committed: list[RunningJob] = field(default_factory=list)
@@ -78,7 +78,7 @@ class Report:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.succeeded or self.outcomes or self.unstarted or self.is_closed)
+        return not (self.succeeded or self.outcomes or self.unstarted or self.rest_started)
 
     def job_ids(self) -> set[int]:
         ids = {job.id for job in self.succeeded}

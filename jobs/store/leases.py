@@ -34,7 +34,7 @@ def release(reports: Sequence[Report], queue: str, policy: Policy) -> set[int]:
         leaving = report.job_ids().intersection(job_ids)
         held |= leaving
         if is_reserving:
-            begun = (set(job_ids) if report.is_closed else leaving).difference(report.unstarted)
+            begun = (set(job_ids) if report.rest_started else leaving).difference(report.unstarted)
             started.update(_groups_of(begun, job_ids, groups) if groups else {"": len(begun)})
         if len(leaving) == len(job_ids):
             emptied.append(lease_id)
@@ -45,7 +45,7 @@ def release(reports: Sequence[Report], queue: str, policy: Policy) -> set[int]:
             id=lease_id,
             job_ids=db.numbers(job_id for job_id in job_ids if job_id in staying),
             groups=_groups_of(staying, job_ids, groups),
-            is_reserving=is_reserving and not report.is_closed,
+            is_reserving=is_reserving and not report.rest_started,
         )
     if emptied:
         db.query(_DELETE, ids=db.numbers(emptied))

@@ -149,13 +149,13 @@ class Dispatcher:
         report = batch.take_report()
         report.unstarted += evicted
         if batch.lease_id in self._reported_closed:
-            report.is_closed = False
-        elif report.is_closed:
+            report.rest_started = False
+        elif report.rest_started:
             self._reported_closed.add(batch.lease_id)
             ran = [*report.ran, *batch.uncommitted.copy()]
             running = [now - job.started] if job else []
             self._pace.stall([one.seconds for one in ran] + running, now)
-        report.is_closed &= batch.claimant.policy.is_rated and not batch.keeps_snapshot
+        report.rest_started &= batch.claimant.policy.is_rated and not batch.keeps_snapshot
         return report if report.committed or not report.is_empty else None
 
     def _final_report(self, batch: Batch, now: float) -> Report:

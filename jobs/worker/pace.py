@@ -8,8 +8,8 @@ MAX_BATCH = 2500
 SLOW_JOB = 0.01
 # Quicker ones get threads as far as they wait rather than compute. Waiting for the GIL looks the
 # same, so more threads would always seem to call for more. Hence that is measured on a batch that
-# runs alone, this often.
-PROBE_EVERY = 1.0
+# runs alone, this often. A probe of slow jobs idles many threads, so it is repeated less.
+PROBE_EVERY, PROBE_SLOW_EVERY = 1.0, 30.0
 
 
 @dataclass
@@ -31,12 +31,13 @@ class Pace:
 
     def observe_alone(self, seconds: float, cpu_seconds: float, now: float) -> None:
         """Before `observe`, for a batch that had no other beside it."""
+        is_confirmed = self._is_slow and seconds > SLOW_JOB
         if self._is_slow:  # The crowd may have been to blame, so this batch decides afresh.
             self.jobs = self.seconds = self.cpu_seconds = 0
             self.alone_seconds = self.alone_cpu_seconds = 0
         self.alone_seconds = self.alone_seconds / 2 + seconds
         self.alone_cpu_seconds = self.alone_cpu_seconds / 2 + cpu_seconds
-        self.probe_at = now + PROBE_EVERY
+        self.probe_at = now + (PROBE_SLOW_EVERY if is_confirmed else PROBE_EVERY)
 
     def stall(self, durations: list[float], now: float) -> None:
         """A batch overran, so what came before it no longer tells what comes next."""

@@ -56,3 +56,9 @@ def test_jobs_that_are_slow_only_in_a_crowd_go_back_to_one_thread():
     pace.observe([0.002], 0.002)
 
     assert pace.width(8, now=2) == 1
+
+
+def test_jobs_that_prove_slow_alone_are_left_in_peace_for_long():
+    pace = after(2, seconds=0.05, cpu_seconds=0.001)
+
+    assert (pace.width(200, now=20), pace.width(200, now=40)) == (200, 1)
