@@ -21,7 +21,7 @@ from webhooks.models.notifications import job_key
 # Two runs of one job can overlap. This locks the row, so only one of them tells each handler.
 _MARK_PROCESSED = """
     UPDATE webhooks_notification SET processed_at = coalesce(processed_at, statement_timestamp())
-    WHERE id = %s RETURNING handled_by
+    WHERE id = %s RETURNING handled_by, notify
 """
 
 
@@ -52,9 +52,26 @@ def process_notification(original_transaction_id: str, notification_uuid: UUID) 
     snapshots = _ask_apple(notification) if source.kind == Kind.APPLE else []
     changes = _ask_google(notification, cause) if source.kind == Kind.GOOGLE else 0
     with transaction.atomic():
-        changes += len(project(source, snapshots, cause).changes)
+        made = project(source, snapshots, cause).changes
         _mark_processed(notification)
-    return changes
+        if notification.notify and not cause.notify:  # `announce_late` came while this job ran.
+            for change in made:
+                listeners.announce_change(source, change)
+    return changes + len(made)
+
+
+def announce_late(notification_id: int) -> None:
+    """Tell the host of one that a quiet backfill got first. The caller holds its row's lock.
+
+    What its job has recorded so far is announced here, and anything else by that job.
+    """
+    if not Notification.objects.filter(pk=notification_id, notify=False).update(notify=True):
+        return
+    notification = Notification.objects.select_related("source").get(pk=notification_id)
+    for change in notification.changes.select_related("subscription").order_by("pk"):
+        listeners.announce_change(notification.source, change)
+    if notification.processed_at:
+        _mark_processed(notification)
 
 
 def enqueue(source: Source, original_transaction_id: str, notification_uuid: UUID) -> None:
@@ -96,7 +113,7 @@ def _mark_processed(notification: Notification) -> None:
     """Also enqueues each subscribed handler that has not had this event."""
     with connection.cursor() as cursor:
         cursor.execute(_MARK_PROCESSED, [notification.pk])
-        [(handled_by,)] = cursor.fetchall()
+        [(handled_by, notification.notify)] = cursor.fetchall()
     told = set(orjson.loads(handled_by))
     handlers = listeners.for_event(notification) if notification.notify else {}
     if untold := handlers.keys() - told:

@@ -37,12 +37,13 @@ def group(source: Source, environment: str = Environment.PRODUCTION) -> str:
 
 def start(
     handler: "jobs.Handler[..., Any]", source: Source, environment: str, *args: Any, **extra: Any
-) -> None:
+) -> Job:
     """Enqueue a read of a store, unless the same read, `extra` aside, is under way.
 
     It replaces a failed one, so an app with bad credentials has one failed job and not a pile.
     """
     key = ":".join(map(str, (source.pk, environment, *args)))
     once = handler.using(key=key, group=group(source, environment))
-    once.enqueue(source.pk, environment, *args, **extra)
+    job = once.enqueue(source.pk, environment, *args, **extra)
     Job.objects.filter(handler=handler.name, key=key, state="failed").delete()
+    return job

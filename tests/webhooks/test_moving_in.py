@@ -28,12 +28,12 @@ def test_an_import_is_checked_against_the_store_and_is_quiet(
     request, stand_in, file, changes, store
 ):
     app = request.getfixturevalue(store)
-    app.source.created_at = timezone.now()
-    app.source.save()
     old = app.subscribe(days_ago=700)
     for _ in range(23):
         old.renew()
     lifetime, tester = app.buy("lifetime"), app.subscribe(sandbox=True)
+    app.source.created_at = timezone.now()
+    app.source.save()
     path = file(
         "User ID;Transaction ID", f"7;{old.id}", f"7;{lifetime.id}", f";{tester.id}", "8;404"
     )

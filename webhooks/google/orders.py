@@ -38,9 +38,11 @@ def new_orders(
     return list(found.values())
 
 
-def voided_order(play: Play, order_id: str) -> Transaction:
+def voided_order(play: Play, order_id: str, voided_at: datetime) -> Transaction:
     """An order that we first hear of when it is voided."""
-    return _transaction(order_id, _details(play, order_id), {}, Purchase({}))
+    payment = _transaction(order_id, _details(play, order_id), {}, Purchase({}))
+    payment.purchased_at = min(payment.purchased_at, voided_at)  # Google may withhold its date.
+    return payment
 
 
 def _before(order_id: str) -> Iterator[str]:

@@ -98,7 +98,9 @@ def _snapshots(
     since = None if cause.origin == Origin.IMPORT else source.created_at
     new = orders.new_orders(play, purchase, seen, since) if purchase else []
     seen.update(order.transaction_id for order in new)
-    new += [orders.voided_order(play, order_id) for order_id in hint.voided if order_id not in seen]
+    new += [
+        orders.voided_order(play, one, at) for one, at in hint.voided.items() if one not in seen
+    ]
     earlier = _predecessor(source, purchase, cause, links) if purchase else None
     environment = purchase.environment if purchase else known.environment if known else ""
     version = known.checked_at if known else None

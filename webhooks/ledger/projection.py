@@ -7,7 +7,7 @@ from typing import Protocol
 from django.db import transaction
 
 from webhooks import listeners
-from webhooks.ledger import differences, storage
+from webhooks.ledger import differences, news, storage
 from webhooks.ledger.record import Record
 from webhooks.models import Change, Origin, Source, Subscription
 
@@ -26,7 +26,10 @@ class Snapshot(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Cause:
-    """How the snapshots reached us, and whether the host's handlers hear of their changes."""
+    """How the snapshots reached us, and whether the host's handlers hear of their changes.
+
+    Being quiet never costs the host news: see `news`, and `processing.announce_late`.
+    """
 
     origin: Origin
     notify: bool = True
@@ -58,11 +61,12 @@ def project(source: Source, snapshots: Sequence[Snapshot], cause: Cause) -> Outc
         for change in changes:
             change.origin, change.notification_id = cause.origin, cause.notification_id
         storage.save(list(records.values()), changes)
-        if cause.notify:
-            for change in changes:
+        for change in changes:
+            record = records[_key(change.subscription)]
+            if cause.notify or (not cause.notification_id and news.is_news(change, record)):
                 listeners.announce_change(source, change)
     return Outcome([records[key].subscription for key in keys], changes)
 
 
-def _key(snapshot: Snapshot) -> storage.Key:
-    return snapshot.original_transaction_id, snapshot.environment
+def _key(about: Snapshot | Subscription) -> storage.Key:
+    return about.original_transaction_id, about.environment

@@ -11,7 +11,7 @@ from django.db import connection, transaction
 
 from webhooks import forwarding, processing, rows
 from webhooks.errors import Rejected
-from webhooks.models import Origin, Source
+from webhooks.models import Notification, Origin, Source
 from webhooks.receiving.delivery import Delivery
 
 _INSERT = """
@@ -24,7 +24,7 @@ _INSERT = """
         WHERE stored.source_id = excluded.source_id
     RETURNING id,
         xmax = 0,  -- Only a row that this statement inserted has no xmax.
-        origin = 'backfill' AND duplicates = 1
+        origin = 'backfill'
 """
 
 _COUNT_REJECTION = """
@@ -49,12 +49,13 @@ def accept(delivery: Delivery, origin: Origin = Origin.LIVE, *, notify: bool = T
         uuid = delivery.uuid_within_source
         stored = _insert(delivery, uuid, origin, notify)
     assert stored is not None
-    notification_id, is_new, was_only_backfilled = stored
+    notification_id, is_new, is_backfilled = stored
     if is_new:
         processing.enqueue(source, delivery.original_transaction_id, uuid)
-    # A backfill forwards nothing, so a delivery that it overtook is still owed to the old system.
-    is_owed = origin != Origin.BACKFILL if is_new else origin == Origin.LIVE and was_only_backfilled
-    if source.forward_to and is_owed:
+    elif is_backfilled and notify:  # But for the backfill, this would have been its arrival.
+        Notification.objects.filter(pk=notification_id).update(origin=origin)
+        processing.announce_late(notification_id)
+    if source.forward_to and origin != Origin.BACKFILL and (is_new or is_backfilled):
         forwarding.forward.enqueue(notification_id=notification_id)
     return is_new
 
@@ -67,7 +68,7 @@ def count_rejection(source: Source, rejected: Rejected) -> None:
 def _insert(
     delivery: Delivery, uuid: UUID, origin: Origin, notify: bool
 ) -> tuple[int, bool, bool] | None:
-    """The row's id, whether it is new, and whether this is the first repeat of a backfilled one.
+    """The row's id, whether it is new, and whether only backfills had brought it.
 
     None if another source holds the pair.
     """

@@ -1,7 +1,7 @@
 """Pages through what the store recorded: Apple's notifications, Google's voided purchases."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 import orjson
@@ -10,6 +10,7 @@ from django.utils import timezone
 
 import jobs
 from jobs.http import Unavailable
+from jobs.models import Job
 from webhooks import fields, queues
 from webhooks.apple import notifications
 from webhooks.apple.api import AppStore
@@ -34,8 +35,8 @@ class _Page:
     next_token: str
 
 
-def start(source: Source, environment: str) -> None:
-    queues.start(read_history, source, environment, until=timezone.now())
+def start(source: Source, environment: str) -> Job:
+    return queues.start(read_history, source, environment, until=timezone.now())
 
 
 @jobs.handler(name="webhooks.read_history", queue=queues.STORES, keep_key=0, max_attempts=5)
@@ -145,9 +146,12 @@ def _google_page(cursor: Cursor, start: datetime, end: datetime, cause: Cause) -
         ).exists()
         if is_known:
             continue
-        voided = {order_id: fields.moment(record, "voidedTimeMillis") or end}
+        voided_at = fields.moment(record, "voidedTimeMillis") or end
+        # A round would have announced it, and will now find it known.
+        told = replace(cause, notify=True) if voided_at >= source.created_at else cause
         try:
-            found += bool(google.refresh(source, Hint(token, voided=voided), cause).changes)
+            hint = Hint(token, voided={order_id: voided_at})
+            found += bool(google.refresh(source, hint, told).changes)
         except Refusal as refusal:
             logger.warning("The voided order %s could not be looked up: %s", order_id, refusal)
     return _Page(found, fields.child(page, "tokenPagination").get("nextPageToken", ""))
