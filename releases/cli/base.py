@@ -17,12 +17,17 @@ class ReleasesCommand(jobs.cli.Command):
     """How the sub-commands wait, report and choose their exit status."""
 
     def conclude(
-        self, options: argparse.Namespace, releases: Sequence[Release], refused: Mapping[str, str]
+        self,
+        options: argparse.Namespace,
+        releases: Sequence[Release],
+        refused: Mapping[str, str],
+        *,
+        after_job: int,
     ) -> None:
         """Watch the releases' jobs, report where they stand, and fail if anything has stopped."""
         ids = [release.pk for release in releases]
         if ids and not options.no_wait:
-            self._watch(releases, has_own_workers=options.work)
+            self._watch(releases, after_job, has_own_workers=options.work)
         latest = list(Release.objects.filter(pk__in=ids).for_display())
         document = {"releases": list(map(display.document, latest))}
         self.report_with_refusals(document, display.status(latest) if latest else "", refused)
@@ -41,12 +46,12 @@ class ReleasesCommand(jobs.cli.Command):
             ]
             raise CommandError(jobs.cli.printable("\n".join(lines)))
 
-    def _watch(self, releases: Sequence[Release], *, has_own_workers: bool) -> None:
+    def _watch(self, releases: Sequence[Release], after_job: int, *, has_own_workers: bool) -> None:
         progress = Progress([release.pk for release in releases], self.say)
         is_real = any(release.app.rehearsal_id is None for release in releases)
         queues = REAL_QUEUES if is_real else [REHEARSAL]
         try:
             with jobs.workers(queues) if has_own_workers else contextlib.nullcontext():
-                progress.wait(has_own_workers=has_own_workers)
+                progress.wait(after_job=after_job, has_own_workers=has_own_workers)
         except KeyboardInterrupt:
             self.say("No longer watching. Nothing was cancelled; see `releases status`.")

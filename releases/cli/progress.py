@@ -17,6 +17,11 @@ MOST_RELEASES_IN_DETAIL = 5
 POLL_SECONDS = 0.3
 
 
+def newest_job_id() -> int:
+    """Take it before enqueuing what `Progress.wait` is to wait for."""
+    return Job.objects.values_list("pk", flat=True).order_by("pk").last() or 0
+
+
 class Progress:
     """Says each step of a few releases, or a running count of many."""
 
@@ -29,13 +34,15 @@ class Progress:
         self._told = set(self._events.values_list("pk", flat=True) if self._is_detailed else [])
         self._last: dict[object, str] = {}
 
-    def wait(self, *, has_own_workers: bool) -> None:
-        """Return when their jobs are done, or when no worker can take any that is left."""
+    def wait(self, *, after_job: int, has_own_workers: bool) -> None:
+        """Return when their jobs are done, or when no worker can take any that is left.
+
+        Reads and requests are in no flow, so they are looked for among the ids past `after_job`.
+        """
         ids = list(self._submissions.values_list("pk", flat=True))
-        flows = self._submissions.values("flow_id")
-        theirs = Q(flow_id__in=flows) | Q(arguments__submission_id__in=ids)
-        unfinished = own_jobs().filter(theirs) & Job.objects.unfinished()
-        while open_jobs := set(unfinished.values_list("queue", "state").distinct()):
+        asked = own_jobs().filter(pk__gt=after_job, arguments__submission_id__in=ids)
+        asked_ids = list(asked.values_list("pk", flat=True))
+        while open_jobs := self._open_jobs(asked_ids):
             self.tick()
             queues = {queue for queue, state in open_jobs if state != "waiting"}
             unserved = {one for one in queues if not has_own_workers and not jobs.has_worker(one)}
@@ -61,6 +68,13 @@ class Progress:
             )
         for one in self._submissions.with_app().exclude(note="").defer("text"):
             self._once(one.pk, f"{one}: {one.note}")
+
+    def _open_jobs(self, job_ids: list[int]) -> set[tuple[str, str]]:
+        """The queues and states of these jobs and of the flows' jobs, where they are unfinished."""
+        # A list, as no index serves a subquery inside an OR.
+        flows = list(self._submissions.values_list("flow_id", flat=True))
+        theirs = own_jobs().filter(Q(flow_id__in=flows) | Q(pk__in=job_ids))
+        return set((theirs & Job.objects.unfinished()).values_list("queue", "state").distinct())
 
     def _once(self, subject: object, text: str) -> None:
         if self._last.get(subject) != text:

@@ -8,6 +8,7 @@ from jobs.cli import operator, printable
 from releases import fleet, starting
 from releases.cli import arguments, display
 from releases.cli.base import ReleasesCommand
+from releases.cli.progress import newest_job_id
 from releases.errors import BadInput, NotAllowed
 from releases.handlers import reconciling
 from releases.models import Release, Submission
@@ -43,7 +44,7 @@ class Shipping(ReleasesCommand):
 
     def start(self, options: argparse.Namespace) -> None:
         request = _request(options)
-        outcomes, refused = {}, {}
+        outcomes, refused, newest = {}, {}, newest_job_id()
         for app in arguments.chosen_apps(options):
             try:
                 started = starting.start(app, request, by=operator(), dry_run=options.dry_run)
@@ -61,9 +62,8 @@ class Shipping(ReleasesCommand):
             document = {"plans": [display.plan_document(*plan) for plan in plans]}
             self.report_with_refusals(document, display.plan(plans), refused)
         else:
-            self.conclude(
-                options, [one.release for one in outcomes.values() if one.release], refused
-            )
+            releases = [one.release for one in outcomes.values() if one.release]
+            self.conclude(options, releases, refused, after_job=newest)
 
     def status(self, options: argparse.Namespace) -> None:
         everything = Release.objects.all()
@@ -82,9 +82,10 @@ class Shipping(ReleasesCommand):
         chosen = list(releases.select_related("app"))
         submissions = Submission.objects.filter(release__in=chosen)
         reconciling.notice_broken_jobs(submissions)
+        newest = newest_job_id()
         reads = reconciling.read_now(submissions)
         self.say(f"Reads enqueued: {len(reads)}.")
-        self.conclude(options, chosen, {})
+        self.conclude(options, chosen, {}, after_job=newest)
 
 
 def _request(options: argparse.Namespace) -> starting.Request:

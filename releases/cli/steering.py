@@ -10,6 +10,7 @@ from jobs.cli import operator
 from releases import fleet, steering
 from releases.cli import arguments
 from releases.cli.base import ReleasesCommand
+from releases.cli.progress import newest_job_id
 from releases.errors import BadInput, NotAllowed
 from releases.models import App, Release
 from releases.states import Action
@@ -65,7 +66,7 @@ class Steering(ReleasesCommand):
         self, options: argparse.Namespace, verb: Callable[..., object], **how: object
     ) -> None:
         act = functools.partial(verb, platform=arguments.platform(options), by=operator(), **how)
-        changed, refused = [], {}
+        changed, refused, newest = [], {}, newest_job_id()
         for app in arguments.chosen_apps(options):
             try:
                 changed.append(_first_that_allows(app, options.release, act))
@@ -76,7 +77,7 @@ class Steering(ReleasesCommand):
                     refused[app.slug] = str(error)
         if not changed and not refused:
             raise CommandError("No app has a release in a state for that. See `releases status`.")
-        self.conclude(options, changed, refused)
+        self.conclude(options, changed, refused, after_job=newest)
 
 
 def _first_that_allows(app: App, version: str | None, act: Callable[[Release], object]) -> Release:

@@ -86,9 +86,11 @@ def remove_rehearsal(rehearsal: Rehearsal) -> None:
     """Delete its apps and releases, and their jobs, so that no drill is left as a failure."""
     Rehearsal.objects.filter(pk=rehearsal.pk).update(expires_at=timezone.now())  # Stops its jobs.
     releases = Release.objects.filter(app__rehearsal=rehearsal)
-    own = Job.objects.filter(queue=REHEARSAL)
     submission_ids = list(releases.values_list("submissions", flat=True))
     flow_ids = [one for ids in releases.values_list("flow_ids", flat=True) for one in ids]
+    # Reads and requests are in no flow. They came later, which keeps the search to recent ids.
+    first = min(Job.objects.filter(flow_id__in=flow_ids).values_list("pk", flat=True), default=0)
+    own = Job.objects.filter(queue=REHEARSAL, pk__gte=first)
     own.filter(Q(flow_id__in=flow_ids) | Q(arguments__submission_id__in=submission_ids)).delete()
     rehearsal.delete()
     if Path(rehearsal.folder).name.startswith(Rehearsal.FOLDER_PREFIX):

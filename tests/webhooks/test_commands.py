@@ -1,14 +1,19 @@
 import json
+import time
+from unittest.mock import Mock
 
 import pytest
 from django.core.management import CommandError
 from django.core.wsgi import get_wsgi_application
 
+import jobs
 from jobs.models import Job
 from jobs.testing import run_jobs
 from jobs.testing.server import serve
+from tests.plans import no_scan_of_jobs
 from tests.support import manage
 from tests.webhooks.conftest import command, command_text
+from webhooks.commands import watch
 from webhooks.commands.watch import Watch
 from webhooks.conf import check_settings
 from webhooks.models import Source, Subscription
@@ -164,6 +169,34 @@ def test_waiting_for_a_round_reports_the_lookups_that_the_store_refused(apple, s
 
     with pytest.raises(CommandError, match="Problems: 1"):
         command("reconcile", "--wait")
+
+
+@pytest.fixture
+def waiting(monkeypatch):
+    """Jobs run whenever `--wait` pauses, and only then."""
+    monkeypatch.setattr(jobs, "has_worker", lambda _: True)
+    monkeypatch.setattr(watch, "time", Mock(monotonic=time.monotonic, sleep=lambda _: run_jobs()))
+
+
+@pytest.mark.parametrize("is_under_way", [False, True])
+def test_waiting_scans_no_finished_jobs_and_takes_in_a_round_under_way(
+    apple, waiting, is_under_way
+):
+    apple.subscribe()
+    if is_under_way:
+        command("reconcile")
+
+    with no_scan_of_jobs():
+        assert command("reconcile", "--wait")["changes"] == 1
+
+
+def test_waiting_covers_the_jobs_of_notifications_that_were_stored_before(stand_in, apple, waiting):
+    apple.subscribe()
+    stand_in.deliver()
+
+    watch.Watch([apple.source], []).wait(print)
+
+    assert stand_in.differences() == []
 
 
 def test_a_mistyped_setting_is_reported(settings):

@@ -47,7 +47,8 @@ class ReconcilingCommands(cli.Command):
         if not (sources := sources or list(Source.objects.reconcilable())):
             raise CommandError("No source has credentials, so there is no store to ask.")
         watch = Watch(sources, REPAIRS)
-        rounds.reconcile(sources, everything=options.everything)
+        with watch.starting("reconcile"):
+            watch.join(rounds.reconcile(sources, everything=options.everything))
         document = {"sources": [source.slug for source in sources]}
         if self._wait(options, watch, document):
             self._conclude(watch, document, watch.refused_rechecks())
@@ -55,7 +56,8 @@ class ReconcilingCommands(cli.Command):
     def backfill(self, options: argparse.Namespace) -> None:
         source = find_reconcilable(options.slug)
         watch = Watch([source], [Origin.BACKFILL])
-        backfills.start(source, options.since, notify=options.notify)
+        with watch.starting("backfill"):
+            backfills.start(source, options.since, notify=options.notify)
         document = {"sources": [source.slug]}
         if self._wait(options, watch, document):
             self._conclude(watch, document, {})
@@ -67,7 +69,8 @@ class ReconcilingCommands(cli.Command):
         except ManifestError as error:
             raise CommandError(f"{error} Nothing was imported.") from None
         watch = Watch([source], [Origin.IMPORT])
-        queued = imports.start(source, items, notify=options.notify)
+        with watch.starting("import"):
+            queued = imports.start(source, items, notify=options.notify)
         self.say(f"{len(items)} in the file, {len(items) - queued} imported before.")
         document = {"listed": len(items), "queued": queued}
         if self._wait(options, watch, document):

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 import jobs
 from jobs.http import Unavailable
+from jobs.models import Job
 from webhooks import queues
 from webhooks.models import Kind, Source, Subscription
 from webhooks.reconciling import asking
@@ -19,12 +20,14 @@ OUTAGE = 5  # This many new failures in a row are not about those subscriptions.
 _LANE = F("pk") % LANES
 
 
-def start(source: Source, environment: str, *, everything: bool = False) -> None:
+def start(source: Source, environment: str, *, everything: bool = False) -> list[Job]:
     """Enqueue a job for each lane that has something to recheck."""
     now = timezone.now()
     waiting = _waiting(source, environment, now, everything)
-    for lane in waiting.values_list(_LANE, flat=True).distinct():
+    return [
         queues.start(recheck, source, environment, lane, everything, started_at=now)
+        for lane in waiting.values_list(_LANE, flat=True).distinct()
+    ]
 
 
 @jobs.handler(name="webhooks.recheck", queue=queues.STORES, keep_key=0, max_attempts=5)

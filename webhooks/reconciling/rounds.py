@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 import jobs
+from jobs.models import Job
 from webhooks import processing, queues
 from webhooks.models import Notification, Source
 from webhooks.reconciling import history, rechecks
@@ -22,13 +23,15 @@ def reconcile_all() -> int | jobs.NothingToDo:
     return len(sources) or jobs.NothingToDo("No source has credentials.")
 
 
-def reconcile(sources: Iterable[Source], *, everything: bool = False) -> None:
+def reconcile(sources: Iterable[Source], *, everything: bool = False) -> list[Job]:
     """Enqueue a round. With `everything`, all subscriptions are rechecked, due or not."""
+    reads = []
     for source in sources:
         _revive_notifications(source)
         for environment in source.environments:
-            history.start(source, environment)
-            rechecks.start(source, environment, everything=everything)
+            reads.append(history.start(source, environment))
+            reads += rechecks.start(source, environment, everything=everything)
+    return reads
 
 
 def _revive_notifications(source: Source) -> None:
