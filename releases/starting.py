@@ -14,7 +14,7 @@ from releases.handlers import flow
 from releases.lifecycle import record, steps
 from releases.models import App, Release, Submission
 from releases.planning import Part, Source
-from releases.states import CLOSED, SENT_BACK, STOPPED, WORKING, Platform, State
+from releases.states import CLOSED, HALTED, WORKING, Platform, State
 from releases.versions import same_version
 
 
@@ -156,10 +156,10 @@ def _open_release(app: App, request: Request, started: Started) -> Release:
 
 
 def _supersede_earlier(release: Release, platforms: Collection[Platform]) -> None:
-    """Close what was going nowhere. What a store has accepted is still followed."""
+    """Close what was going nowhere. Where a store has a build, a later reading closes it."""
     rows = Submission.objects.with_app().filter(release__app=release.app, platform__in=platforms)
-    for earlier in rows.filter(Q(state__in=STOPPED | SENT_BACK) | Q(pk__in=rows.stalled())):
-        steps.supersede(earlier, release.version)
+    for earlier in rows.filter(Q(state__in=HALTED) | Q(pk__in=rows.stalled())):
+        steps.give_way(earlier, release.version)
         flow.cancel_unused(earlier.release)
 
 

@@ -42,6 +42,7 @@ class State(models.TextChoices):
 WORKING = frozenset({State.BUILDING, State.SUBMITTING})  # Our jobs have it.
 STOPPED = frozenset({State.FAILED, State.NEEDS_PERSON})
 SENT_BACK = frozenset({State.REJECTED, State.WITHDRAWN})
+HALTED = STOPPED | SENT_BACK  # It goes no further without a person.
 PARTLY_LIVE = frozenset({State.ROLLING_OUT, State.PAUSED})
 WITH_STORE = PARTLY_LIVE | {State.IN_REVIEW, State.APPROVED, State.LIVE}
 CLOSED = frozenset({State.LIVE, State.SUPERSEDED, State.CANCELLED})

@@ -12,11 +12,11 @@ from releases.handlers import flow, following, reconciling
 from releases.lifecycle import record, steps
 from releases.models import Release, Submission
 from releases.planning import Source
-from releases.states import SENT_BACK, STOPPED, WORKING, Action, Platform, State
+from releases.states import HALTED, STOPPED, WORKING, Action, Platform, State
 
 CAN_RETRY = STOPPED
-CAN_RESUBMIT = STOPPED | SENT_BACK
-CAN_CANCEL = WORKING | STOPPED | SENT_BACK | {State.IN_REVIEW, State.APPROVED}
+CAN_RESUBMIT = HALTED
+CAN_CANCEL = WORKING | HALTED | {State.IN_REVIEW, State.APPROVED}
 ONLY_ON: dict[str, tuple[Platform, str]] = {
     Action.RELEASE: (Platform.IOS, "Google Play's API cannot publish; use the Play Console."),
     Action.WIDEN: (Platform.ANDROID, "Apple widens a phased release by itself, day by day."),
@@ -35,7 +35,7 @@ def retry(
     record.lock(release.app_id)
     reconciling.notice_broken_jobs(release.submissions.all())
     chosen = _choose(release, platform, CAN_RETRY, "retry")
-    starting.require_turn(release.app, [one.platform for one in chosen])
+    _require_place(release, chosen)
     if replace_rejected:
         Release.objects.filter(pk=release.pk).update(replace_rejected=True)
     parts = [
@@ -62,7 +62,7 @@ def resubmit(
 
     def plan() -> tuple[list[Submission], list[planning.Part]]:
         chosen = _choose(release, platform, CAN_RESUBMIT, "resubmit")
-        starting.require_turn(app, [one.platform for one in chosen])
+        _require_place(release, chosen)
         if build is None:
             numbers = [(Platform(one.platform), one.build_number) for one in chosen]
             return chosen, [planning.plan_text(app, *pair) for pair in numbers]
@@ -125,6 +125,14 @@ def steer(
         job = following.steer_ios if submission.is_ios else following.steer_android
         job.enqueue(release.app, submission.pk)
     return chosen
+
+
+def _require_place(release: Release, chosen: Collection[Submission]) -> None:
+    """Sending an earlier version again must not push a later one out."""
+    starting.require_turn(release.app, [one.platform for one in chosen])
+    for submission in chosen:
+        if later := submission.successor():
+            raise NotAllowed(f"{submission} has given way to {later.release.version}.")
 
 
 def _can_resume(submission: Submission, part: planning.Part) -> bool:

@@ -14,7 +14,7 @@ from releases.lifecycle.record import (
     tell,
 )
 from releases.models import Submission
-from releases.states import CLOSED, FOLLOWED, SENT_BACK, WITH_STORE, Doubt, Reading, State
+from releases.states import CLOSED, FOLLOWED, HALTED, WITH_STORE, Doubt, Reading, State
 
 LONGEST_LAG = timedelta(hours=1)
 MAX_RESENDS = 3
@@ -28,6 +28,9 @@ def confirm(submission: Submission, reading: Reading) -> bool:
         latest.store_state = reading.store_state
         if _is_about_this_try(latest, reading):
             _accept(latest, reading)
+            # It may have taken their place, which their own reading has to show.
+            earlier = latest.rivals().followed().filter(pk__lt=latest.pk, state__in=HALTED)
+            earlier.update(next_read_at=timezone.now())
             return True
         if latest.sent_at:
             latest.note = f"Sent, but the store still says {reading.store_state}."
@@ -48,6 +51,9 @@ def observe(submission: Submission, reading: Reading) -> bool:
             _finish_cancelling(latest, reading)
         elif latest.confirmed_at or _is_about_this_try(latest, reading):
             _accept(latest, reading)
+        may_be_there = reading.verdict in WITH_STORE or reading.verdict == Doubt.UNCLEAR
+        if latest.state in HALTED and not may_be_there and (later := latest.successor()):
+            steps.supersede(latest, later.release.version)
         schedule_read(latest)
         return is_dropped
 
@@ -95,8 +101,6 @@ def _act_on_doubt(submission: Submission, reading: Reading) -> bool:
     elif submission.state == State.CANCELLING:
         if not _may_yet_appear(submission):
             move(submission, State.CANCELLED, f"{said}, so there is nothing to withdraw.")
-    elif submission.state in SENT_BACK and (later := _successor(submission)):
-        steps.supersede(submission, later.release.version)
     elif submission.state in WITH_STORE:
         if reading.verdict == Doubt.ABSENT:
             why = "It was taken out of review in the store's console. Resubmit or cancel."
@@ -107,12 +111,6 @@ def _act_on_doubt(submission: Submission, reading: Reading) -> bool:
             why = "Apple keeps dropping the submission. Submit it in App Store Connect."
             move(submission, State.NEEDS_PERSON, why, attention=why)
     return False
-
-
-def _successor(submission: Submission) -> Submission | None:
-    """A later version that was started while this one was in review, and has its place now."""
-    later = Submission.objects.filter(release__app=submission.app, pk__gt=submission.pk)
-    return later.filter(platform=submission.platform, state__in=WITH_STORE).first()
 
 
 def _may_yet_appear(submission: Submission) -> bool:

@@ -80,6 +80,19 @@ def cancel(submission: Submission, *, by: str) -> None:
         move(submission, State.CANCELLED, "Cancelled.", by=by)
 
 
+def give_way(submission: Submission, version: str) -> None:
+    """Take a locked submission that is going nowhere from its jobs, as a new version starts.
+
+    If a store has a build, someone may have sent it from the console, so it is still read.
+    """
+    if not submission.store_builds:
+        supersede(submission, version)
+        return
+    stop(submission, State.FAILED, f"It was not sent, as {version} was started.", None)
+    submission.flow_id = submission.stopped_by = None
+    submission.save()
+
+
 def supersede(submission: Submission, version: str) -> None:
     """For a locked submission that had stopped or been sent back."""
     submission.flow_id = submission.stopped_by = None

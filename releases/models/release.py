@@ -5,7 +5,16 @@ from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from releases.models.app import App
-from releases.states import CLOSED, FOLLOWED, STOPPED, Action, Platform, State
+from releases.states import (
+    CLOSED,
+    FOLLOWED,
+    SENT_BACK,
+    STOPPED,
+    WITH_STORE,
+    Action,
+    Platform,
+    State,
+)
 
 
 class ReleaseQuerySet(models.QuerySet["Release"]):
@@ -119,6 +128,15 @@ class Submission(models.Model):
 
     def __str__(self) -> str:
         return f"{self.release} for {self.get_platform_display()}"
+
+    def rivals(self) -> SubmissionQuerySet:
+        """The app's submissions for the same place: Apple's unreleased version, or one track."""
+        same = Submission.objects.filter(release__app=self.release.app_id, platform=self.platform)
+        return same if self.is_ios else same.filter(release__track=self.release.track)
+
+    def successor(self) -> "Submission | None":
+        """A later version that the store has confirmed in that place."""
+        return self.rivals().filter(pk__gt=self.pk, state__in=WITH_STORE | SENT_BACK).first()
 
     @property
     def app(self) -> App:

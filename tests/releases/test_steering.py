@@ -183,6 +183,78 @@ def test_a_new_version_supersedes_a_rejected_one(world):
     acme.artifacts("1.7.6", "43")
 
     acme.ship("1.7.6", replace_rejected=True)
+    with pytest.raises(NotAllowed, match=r"has given way to 1\.7\.6"):
+        steering.resubmit(first, build=None)
+    reconciling.reconcile.enqueue()
+    world.work()
+
+    first.refresh_from_db()
+    assert (first.state, acme.release.state) == ("superseded", "in_review")
+
+
+@pytest.mark.parametrize("how", ["rejected", "failed"])
+def test_a_version_that_was_resent_from_the_console_is_not_called_superseded(world, how):
+    acme = world.ios_brand(*["version_missing_screenshot"] * (how == "failed"))
+    first = acme.ship()
+    if how == "rejected":
+        acme.apple.reject()
+        world.reconcile()
+    acme.apple.submit_by_hand()
+    acme.artifacts("1.7.6", "43")
+
+    acme.ship("1.7.6", replace_rejected=True)
+    world.reconcile()
+
+    first.refresh_from_db()
+    assert (first.state, acme.release.state) == ("in_review", "needs_person")
+    assert not first.events.filter(state="superseded").exists()
+
+
+def test_a_version_that_was_resent_from_the_play_console_is_followed(world):
+    acme = world.android_brand()
+    first = acme.ship()
+    acme.play.reject()
+    world.reconcile()
+    acme.play.release_by_hand(42, "1.7.5")
+    acme.artifacts("1.7.6", "43")
+
+    acme.start("1.7.6")
+    world.read_now()
+    world.step()  # The new version waits for that review to end.
+
+    first.refresh_from_db()
+    assert (first.state, acme.release.state) == ("in_review", "submitting")
+
+
+@pytest.mark.parametrize(("track", "state"), [("production", "superseded"), ("beta", "in_review")])
+def test_only_a_version_on_the_same_track_takes_a_rejected_one_s_place(world, track, state):
+    acme = world.android_brand()
+    first = acme.ship()
+    acme.play.reject()
+    world.reconcile()
+    acme.artifacts("1.7.6", "43")
+
+    acme.ship("1.7.6", track=track)  # Its commit also sends what waits on other tracks.
+    world.reconcile()
+
+    first.refresh_from_db()
+    assert (first.state, acme.release.state) == (state, "in_review")
+
+
+def test_a_resubmit_that_was_held_up_is_closed_once_the_stores_have_the_new_version(world):
+    acme = world.brand()
+    first = acme.ship()
+    acme.apple.reject()
+    acme.play.reject()
+    world.reconcile()
+    (acme.folder / "1.7.5-43.ipa").unlink()
+    steering.resubmit(first, build=Source())
+    world.work()
+    assert (acme.ios.state, acme.android.state) == ("failed", "building")
+    acme.artifacts("1.7.6", "44")
+
+    acme.ship("1.7.6", replace_rejected=True)
+    world.reconcile()
 
     first.refresh_from_db()
     assert (first.state, acme.release.state) == ("superseded", "in_review")
