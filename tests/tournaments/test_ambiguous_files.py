@@ -55,6 +55,18 @@ def test_yfinance_s_ticker_line_leaves_no_doubt(write, tickers):
     assert prices(path) == dict.fromkeys(tickers, 1)
 
 
+@pytest.mark.parametrize("is_ticker_first", [False, True])
+@pytest.mark.parametrize("order", ["0123", "3210", "1032", "01234", "40123", "12403"])
+def test_yfinance_s_columns_may_be_moved_or_added_to(write, order, is_ticker_first):
+    header = [["Price", "Close", "Close", "High", "Row"], ["Ticker", "A", "B", "A", "1"]]
+    lines = [*header[:: -1 if is_ticker_first else 1], ["Date", "", "", "", "2"]]
+    lines.append(["2024-01-12", "1.5", "2.5", "9", "3"])
+
+    path = write("F.csv", *(",".join(line[int(at)] for at in order) for line in lines))
+
+    assert prices(path) == {"A": 1.5, "B": 2.5}
+
+
 @pytest.mark.parametrize(
     ("header", "price"),
     [
@@ -64,6 +76,9 @@ def test_yfinance_s_ticker_line_leaves_no_doubt(write, tickers):
         ("Date,Growth,Value", 2.5),
         ("Date,AAPL,MSFT,CLOSE", 3.5),
         ("Date,AAPL,MSFT,PRICE", 3.5),
+        ("date,aapl,msft,close", 3.5),
+        ("Date,Close,AAPL,MSFT", 1.5),
+        ("date,spy,price", 2.5),
         ("Date,NAV,AUM,TNA,TER", 1.5),
         ("Date,A,B,C,D,HIGH,LOW,CLOSE", 7.5),
     ],
@@ -82,6 +97,9 @@ def test_a_table_that_may_hold_one_market_or_many_needs_its_layout(table, header
     [
         "Date,NAV",
         "Date,Close,RSI,MACD",
+        "date,close,sma_20,rsi14",
+        "date,close,volume,trades",
+        "date,close,open,signal",
         "DATE,CLOSE,OPEN",
         "DATE,CLOSE,OPEN,HIGH,LOW,RSI",
         "Date,Last,High,Low,RSI",

@@ -74,14 +74,33 @@ def test_a_text_file_may_be_a_table_too(write):
         (["9,5 €", "1\xa0200,5 €"], [9.5, 1200.5]),
         (["9", "10", "#DIV/0!"], [9, 10, "#DIV/0!"]),
         (["\uff19\uff0e\uff15", "\u22123"], [9.5, -3]),
+        (["9%", "10 %", "-1.1%", "+2.5%", "0"], [0.09, 0.1, -0.011, 0.025, 0]),
+        (["9,5%", "100%"], [0.095, 1]),
+        (["+9.5", "-10.5"], [9.5, -10.5]),
+        (["9", "10", "50% off"], [9, 10, "50% off"]),
         (["$9", "€10"], ["$9", "€10"]),
         (["12 34", "1984", "Emma"], ["12 34", "1984", "Emma"]),
     ],
 )
 def test_a_column_that_is_mostly_numbers_is_not_left_to_compare_as_text(write, cells, values):
     path = write("a.csv", "name;price", *(f"E{n};{cell}" for n, cell in enumerate(cells)))
+    quoted = [{"name": f"E{n}", "price": cell} for n, cell in enumerate(cells)]
 
     assert [data["price"] for data in read(path).values()] == values
+    assert [data["price"] for data in read(quoted).values()] == values
+
+
+def test_json_s_own_values_stay_as_they_are_beside_quoted_numbers():
+    given = [1.5, 10**20, 7, 8, "9,5", "unknown", None, True, ["1"]]
+
+    found = read([{"name": f"E{n}", "size": size} for n, size in enumerate(given)])
+
+    assert [data["size"] for data in found.values()] == [*given[:4], 9.5, *given[5:]]
+
+
+def test_a_bare_number_among_percentages_is_refused(write):
+    with pytest.raises(InputError, match=r"line 3: '7' has no % sign, but '5%' has"):
+        read(write("a.csv", "name,growth", "A,5%", "B,7"))
 
 
 def test_numbers_reach_a_judge_as_numbers_however_they_were_typed(write):

@@ -21,12 +21,14 @@ _RANGE = {"open", "high", "low"}
 _SURE_PRICES = {*ADJUSTED, *CLOSES, "price"}  # No market is likely to be called so.
 _NAMESAKES = {*PRICES, *_RANGE}  # In capitals, these may be tickers.
 _KNOWN = _SURE_PRICES | _NAMESAKES
+_OF_BARS = {*_SURE_PRICES, *_RANGE, "volume", "otwarcie", "wolumen"}  # Stooq's open and volume.
 _NEVER_MARKETS = {"volume", "symbol", "ticker"}
 # What else a table says about one market.
 _DETAILS = re.compile(
     r".*(volume|change|return|dividend|split|interest|assets|shares|marketcap).*"
     r"|vol|aum|ytd|mtd|bid|ask|vwap|openint"
 )
+_INDICATORS = re.compile(r"(rsi|macd|atr|adx|obv|[sew]?ma)\d*")
 _TICKER = re.compile(r"[A-Z0-9^.=-]+")
 
 
@@ -42,8 +44,8 @@ def is_wide(table: Table, columns: dict[int, str], hints: Hints) -> bool:
         return True
     if table.source.symbol is not None or symbol_column(table, hints) is not None:
         return False
-    # Tickers are written in capitals.
-    if (has_range or key(price) in _SURE_PRICES) and not price.isupper():
+    has_bars = has_range or (key(price) in _SURE_PRICES and len(names.keys() & _OF_BARS) > 1)
+    if has_bars and not price.isupper():  # In capitals, all of these may be tickers.
         return False
 
     rivals = _rivals(table, columns, price, has_range=has_range)
@@ -73,7 +75,7 @@ def _rivals(table: Table, columns: dict[int, str], price: str, *, has_range: boo
     if has_range and 2 * len(strangers) <= len(others):  # Bars, with an indicator or two.
         return []
     if key(price) in _SURE_PRICES:
-        return strangers
+        return [name for name in strangers if not _INDICATORS.fullmatch(key(name))]
     return strangers + [name for name in others if name.isupper() and key(name) in _NAMESAKES]
 
 

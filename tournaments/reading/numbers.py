@@ -1,6 +1,7 @@
 """Numbers as spreadsheets write them: `1,234.5`, `1.234,5`, `$12.30`, `N/A`."""
 
 from collections.abc import Callable
+from decimal import Decimal
 
 import polars as pl
 
@@ -13,7 +14,10 @@ _ORNAMENTS = r"[\p{Sc}\s'\u2019]"
 # The minus sign, and the full-width digits and marks of East Asian keyboards.
 _TYPOGRAPHIC = {"\u2212": "-"} | {chr(ord(each) + 0xFEE0): each for each in "0123456789.,"}
 # Stricter than a price, since a list's column may hold anything: "12 34" is not 1234.
-_QUANTITY = r"^[-\u2212]?\p{Sc}?\s?-?\d+([\s'\u2019]\d{3})*(\p{Po}\d+)*([eE][+-]?\d+)?\s?\p{Sc}?$"
+_QUANTITY = (
+    r"^[-\u2212]?\p{Sc}?\s?-?\d+([\s'\u2019]\d{3})*(\p{Po}\d+)*([eE][+-]?\d+)?\s?[\p{Sc}%]?$"
+)
+_SIGNED = r"^\+(\d+\s?%|\d{1,3}[.,]\d{1,6}\s?%?)$"  # A gain, as no telephone number is written.
 _SHAPES = {
     ".": r"^[+-]?(\d*|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?([eE][+-]?\d+)?$",
     ",": r"^[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?([eE][+-]?\d+)?$",
@@ -56,17 +60,44 @@ def parse_numbers(
     return whole[0]
 
 
-def quantities(cells: pl.Series) -> pl.Series:
+def parse_quantities(
+    cells: pl.Series,
+    *,
+    decimal: str | None,
+    usual: str | None,
+    error: Callable[[int, str], InputError],
+) -> list[float | None]:
+    """The numbers of a list's column, if most of its cells are numbers. `5%` is 0.05."""
+    numeric = _quantities(cells)
+    if not numeric.count():
+        return [None] * len(cells)
+    numbers = parse_numbers(
+        numeric.str.strip_suffix("%"), decimal=decimal, usual=usual, error=error
+    )
+    is_percent = numeric.str.ends_with("%")
+    if not is_percent.any():
+        return numbers.to_list()
+    for row in (~is_percent & (numbers != 0)).arg_true():
+        raise error(
+            row,
+            f"{quote(cells[row])} has no % sign, but {quote(cells.filter(is_percent)[0])} has. "
+            "Write the whole column one way.",
+        )
+    # Dividing floats would turn 1.1% into 0.011000000000000001.
+    return [None if each is None else float(Decimal(str(each)) / 100) for each in numbers]
+
+
+def _quantities(cells: pl.Series) -> pl.Series:
     """The cells of a list's column that are numbers, if most are, and otherwise nulls.
 
     A column of codes, which a leading zero or `+` marks, has none. Nor has one of mixed currencies.
     """
-    given = without_missing(cells)
-    bare = _bare(given)
+    given = without_missing(cells).str.replace(_SIGNED, "$1")
+    bare = _bare(given.str.strip_suffix("%"))
     readings = (_read(bare, mark).is_not_null() for mark in DECIMAL_MARKS)
     is_number = max(readings, key=pl.Series.sum) & given.str.contains(_QUANTITY)
     has_codes = given.str.contains(r"^(0\d+|\+\d+|\d{16,})$").any()
-    currencies = given.filter(is_number).str.extract(r"(\p{Sc})").drop_nulls().n_unique()
+    currencies = given.filter(is_number).str.extract(r"([\p{Sc}%])").drop_nulls().n_unique()
     is_numeric = 2 * is_number.sum() > given.count() and not has_codes and currencies < 2
     return given.to_frame().select(pl.when(is_number & is_numeric).then(pl.first())).to_series()
 

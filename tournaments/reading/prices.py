@@ -29,8 +29,8 @@ class Bars:
 
 def date_column(table: Table) -> int | None:
     """The column called Date or the like, or else one whose first cell is a date."""
-    if _tickers(table) is not None:
-        return 0
+    if tickers := _tickers(table):
+        return tickers[0]
     if (named := table.find(DATES[:-2])) is not None:
         return named
     for position in (0, table.find(["time"]), table.find(["data"])):
@@ -49,7 +49,7 @@ def read_bars(table: Table, hints: Hints) -> Bars:
             table.line, f"there is no date column among {some(table.columns, 8)}. Call it Date."
         )
     if tickers := _tickers(table):
-        table = _one_column_per_ticker(table, tickers)
+        table = _one_column_per_ticker(table, *tickers)
     table = _without_remarks(table, date).without_repeated_headers(date)
     dates, clock = table.cells(date), _clock_column(table, date)
     if clock is not None:
@@ -138,16 +138,20 @@ def _without_remarks(table: Table, date: int) -> Table:
     return table.where(~(is_remark | is_comment.fill_null(False)))
 
 
-def _tickers(table: Table) -> list[str] | None:
-    """yfinance writes a second header line, below or above the first, that names the markets."""
-    if key(table.columns[0]) != "price" or table.rows.is_empty():
+def _tickers(table: Table) -> tuple[int, list[str]] | None:
+    """yfinance writes a second header line, below or above the first, that names the markets.
+
+    Returns it, after the position of the dates, which it heads with Price and Ticker.
+    """
+    date = next((at for at, name in enumerate(table.columns) if key(name) == "price"), None)
+    if date is None or table.rows.is_empty():
         return None
     below = [(cell or "").strip() for cell in table.rows.drop("line").row(0)]
-    lines = (below, list(table.above))
-    return next((line for line in lines if line and key(line[0]) == "ticker"), None)
+    lines = (line for line in (below, list(table.above)) if len(line) > date)
+    return next(((date, line) for line in lines if key(line[date]) == "ticker"), None)
 
 
-def _one_column_per_ticker(table: Table, tickers: list[str]) -> Table:
+def _one_column_per_ticker(table: Table, date: int, tickers: list[str]) -> Table:
     """Make a wide table of it: each ticker names its price column, and the rest go unnamed."""
     columns = list(zip(tickers, map(key, table.columns), strict=False))
     # A ticker that failed to download has an adjusted close even when the others have none.
@@ -156,5 +160,6 @@ def _one_column_per_ticker(table: Table, tickers: list[str]) -> Table:
         name if field in (ADJUSTED if name in adjusted else CLOSES) else ""
         for name, field in columns
     ]
-    table = table.where(table.cells(0).ne_missing(tickers[0]))
-    return replace(table, columns=["Date", *names[1:]])
+    names[date] = "Date"
+    is_header = table.cells(date).str.to_lowercase().is_in(["ticker", *DATES]).fill_null(False)
+    return replace(table.where(~is_header), columns=names)

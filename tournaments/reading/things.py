@@ -6,10 +6,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import polars as pl
+
 from tournaments.errors import InputError, quote, some
 from tournaments.reading.header import key
 from tournaments.reading.hints import Hints
-from tournaments.reading.numbers import parse_numbers, quantities, without_missing
+from tournaments.reading.numbers import parse_quantities, without_missing
 from tournaments.reading.records import looks_like_json
 from tournaments.reading.sources import Source
 from tournaments.reading.tables import Table, read_header
@@ -17,6 +19,8 @@ from tournaments.reading.tables import Table, read_header
 NAMES = ["name", "entrant", "title", "label", "item", "symbol", "ticker", "id", "text"]
 KNOWN = {*NAMES, "description", "seed"}
 MAX_COLUMNS = 1000
+
+Record = dict[str, Any]
 
 _DATED_NUMBER = re.compile(r"^\d+[-/.]\d+[-/.]\d[^,;\t|\n]*[,;\t|] ?\d", re.MULTILINE)  # A price.
 
@@ -62,7 +66,7 @@ def read_things(table: Table, hints: Hints) -> Iterator[Entry]:
     names = table.cells(name).to_list()
     seeds = [None] * len(names) if seed is None else table.numbers(seed, hints.decimal).to_list()
     labels = {table.columns[position] for position in (name, seed) if position is not None}
-    rows = zip(names, seeds, table.records or _typed_rows(table, hints), strict=True)
+    rows = zip(names, seeds, _typed_rows(table, hints), strict=True)
     last = max((row for row, each in enumerate(names) if each), default=0)
     for row, (text, number, cells) in enumerate(rows):
         data = {label: value for label, value in cells.items() if label not in labels}
@@ -87,30 +91,50 @@ def _name_column(table: Table, hints: Hints) -> int:
     return position
 
 
-def _typed_rows(table: Table, hints: Hints) -> list[dict[str, Any]]:
+def _typed_rows(table: Table, hints: Hints) -> list[Record]:
+    if table.records:
+        return _typed_records(table, table.records, hints)
     labels = [label or f"column {at}" for at, label in enumerate(table.columns, start=1)]
     for label, count in Counter(labels).most_common(1):
         if count > 1:
             raise table.source.error(table.line, f"there are two columns called {label!r}.")
-    columns = [_typed(table, position, hints) for position in range(len(labels))]
+    columns = [_typed(table, table.cells(at), hints) for at in range(len(labels))]
     return [
         {label: value for label, value in zip(labels, row, strict=True) if value is not None}
         for row in zip(*columns, strict=True)
     ]
 
 
-def _typed(table: Table, position: int, hints: Hints) -> list[Any]:
+def _typed_records(table: Table, records: list[Record], hints: Hints) -> list[Record]:
+    """Strings are read as a CSV file's cells are. JSON's other values stay as they are."""
+    for position, label in enumerate(table.columns):
+        values = [record.get(label) for record in records]
+        if not any(isinstance(value, str) for value in values):
+            continue
+        cells = pl.Series(str(position), list(map(_as_cell, values)), pl.String)
+        for record, value, typed in zip(records, values, _typed(table, cells, hints), strict=True):
+            if isinstance(value, str) and not isinstance(typed, str):
+                record[label] = typed
+    return records
+
+
+def _as_cell(value: object) -> str | None:
+    """A real number counts towards its column's kind, and says nothing of the decimal mark."""
+    if isinstance(value, str):
+        return value.strip() or "-"
+    return str(int(bool(value))) if type(value) in (int, float) else None
+
+
+def _typed(table: Table, cells: pl.Series, hints: Hints) -> list[Any]:
     """In a column that is mostly numbers, they become numbers. The rest stays as it was written.
 
     Left as text for the sake of one stray cell, "9" would beat "10" in a judge's comparison.
     """
-    cells = table.cells(position)
-    numeric = quantities(cells)
-    if not numeric.count():
-        return cells.to_list()
-    numbers = parse_numbers(
-        numeric, decimal=hints.decimal, usual=table.usual_mark, error=table.error
+    numbers = parse_quantities(
+        cells, decimal=hints.decimal, usual=table.usual_mark, error=table.error
     )
+    if numbers.count(None) == len(numbers):
+        return cells.to_list()
     return [
         text if number is None else int(number) if number.is_integer() else number
         for number, text in zip(numbers, without_missing(cells), strict=True)
