@@ -1,14 +1,17 @@
 """Passing Apple's notifications on to the system that used to receive them."""
 
 import functools
-
-import httpx
+from http import HTTPStatus
+from typing import TYPE_CHECKING
 
 import jobs
-from jobs.http import Client, judge
+from jobs import http
 from webhooks import queues
 from webhooks.conf import conf
 from webhooks.models import Notification
+
+if TYPE_CHECKING:
+    from httpx import Response
 
 
 class NotAccepted(Exception):
@@ -33,13 +36,13 @@ def forward(notification_id: int) -> int | jobs.NothingToDo:
 
 
 @functools.cache
-def _client() -> Client:
-    return Client(timeout=20, judge=_judge)
+def _client() -> "http.Client":
+    return http.Client(timeout=20, judge=_judge)
 
 
-def _judge(response: httpx.Response) -> Exception | None:
+def _judge(response: "Response") -> Exception | None:
     if response.is_success:
         return None
-    if response.status_code == httpx.codes.TOO_MANY_REQUESTS:
-        return judge(response)
+    if response.status_code == HTTPStatus.TOO_MANY_REQUESTS:
+        return http.judge(response)
     return NotAccepted(f"The old system answered {response.status_code}.")

@@ -1,17 +1,18 @@
 """What calls to Apple and to Google have in common: where they go and how they fail."""
 
 import functools
-from collections.abc import Callable
-
-import httpx
+from typing import TYPE_CHECKING
 
 import jobs
-from jobs.http import Client
+from jobs import http
 from jobs.secrets import MissingSecret, secret
 from webhooks import fields
 from webhooks.conf import conf
 from webhooks.errors import Rejected
 from webhooks.models import Source
+
+if TYPE_CHECKING:
+    from httpx import Response
 
 
 class StoreTrouble(Exception):
@@ -58,21 +59,14 @@ def limit(source: Source, bucket: str, per_second: int) -> tuple[str, str] | Non
 
 
 @functools.cache
-def client(
-    limit: tuple[str, str] | None, judge: Callable[[httpx.Response], Exception | None]
-) -> Client:
-    return Client(limit=limit, judge=judge, timeout=20, transport=_connections())
+def client(judge: http.Judge) -> "http.Client":
+    """Hundreds of apps have a limit each, but need only one pool: see `with_limit`."""
+    return http.Client(judge=judge, timeout=20)
 
 
-def answer_in(response: httpx.Response, store: str) -> fields.Json:
+def answer_in(response: "Response", store: str) -> fields.Json:
     """A success that is not JSON, such as a proxy's page, is worth a retry."""
     try:
         return fields.parse(response.content, f"{store}'s answer")
     except Rejected as rejected:
         raise StoreTrouble(str(rejected)) from None
-
-
-@functools.cache
-def _connections() -> httpx.HTTPTransport:
-    """Hundreds of apps have a limit each, but need only one pool."""
-    return httpx.HTTPTransport()

@@ -1,15 +1,23 @@
-"""A store's address, and the HTTP client that is made for it."""
+"""A store's address, and the HTTP client that is made for it.
+
+Every command imports this module, so httpx is imported only where it is used.
+"""
+
+from __future__ import annotations
 
 import functools
 from dataclasses import dataclass
-
-import httpx
+from typing import TYPE_CHECKING
 
 import jobs.http
 from releases.errors import BadInput
 
-TIMEOUT = httpx.Timeout(120, connect=15)
-_tls = functools.cache(httpx.create_ssl_context)  # It takes longer to make than a request does.
+if TYPE_CHECKING:
+    import ssl
+
+    import httpx
+
+TIMEOUT = (15, 120, 120, 120)  # To connect, to read, to write, and for a free connection.
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,9 +45,18 @@ class Endpoint:
 
     def require_own(self, url: str | httpx.URL) -> None:
         """For an address in a reply, before a token is sent to it."""
-        ours, other = httpx.URL(self.url), httpx.URL(url)
+        from httpx import URL
+
+        ours, other = URL(self.url), URL(url)
         if (ours.scheme, ours.netloc) != (other.scheme, other.netloc):
             raise BadInput(f"{ours.host} pointed at another host, {other.host}; it was not called.")
 
     def _seal(self, request: httpx.Request) -> None:
         self.require_own(request.url)
+
+
+@functools.cache  # It takes longer to make than a request does.
+def _tls() -> ssl.SSLContext:
+    from httpx import create_ssl_context
+
+    return create_ssl_context()

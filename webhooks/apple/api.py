@@ -9,10 +9,10 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from http import HTTPStatus
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-import httpx
 import jwt
 
 import jobs
@@ -22,6 +22,9 @@ from webhooks.errors import Rejected
 from webhooks.fields import Json
 from webhooks.models import Environment, Source
 from webhooks.stores import NoAccess, Refusal, StoreTrouble
+
+if TYPE_CHECKING:
+    from httpx import Response
 
 _HOSTS: dict[str, str] = {
     Environment.PRODUCTION: "https://api.storekit.apple.com",
@@ -81,7 +84,8 @@ class AppStore:
         if self.environment == Environment.SANDBOX:
             rate //= 10  # As Apple's own limits are.
         bucket = f"apple:{source.bundle_id}:{self.environment}:{endpoint}"
-        response = stores.client(stores.limit(source, bucket, rate), _judge).request(
+        client = stores.client(_judge).with_limit(stores.limit(source, bucket, rate))
+        response = client.request(
             method,
             f"{host}/inApps/{endpoint}/{quote(identifier, safe='')}".removesuffix("/"),
             headers={"Authorization": f"Bearer {bearer}"},
@@ -107,13 +111,13 @@ def _bearer(key: str, key_id: str, issuer_id: str, bundle_id: str, period: int) 
         raise NoAccess("The credentials are not the text of an In-App Purchase .p8 key.") from None
 
 
-def _judge(response: httpx.Response) -> Exception | None:
+def _judge(response: "Response") -> Exception | None:
     status = response.status_code
     if response.is_success:
         return None
-    if status == httpx.codes.TOO_MANY_REQUESTS:
+    if status == HTTPStatus.TOO_MANY_REQUESTS:
         return jobs.RetryLater(_wait(response), "Apple's rate limit was reached.", hold="group")
-    if status in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
+    if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
         return NoAccess(
             f"Apple refused the credentials ({status}). Check the issuer id, key id and key. "
             "Production also refuses an app that has never been released."
@@ -128,7 +132,7 @@ def _judge(response: httpx.Response) -> Exception | None:
     return Refusal(problem, status=status, code=code)
 
 
-def _wait(response: httpx.Response) -> float:
+def _wait(response: "Response") -> float:
     """Apple's Retry-After is a UNIX time in milliseconds, and its limits are per hour."""
     try:
         return min(max(int(response.headers["Retry-After"]) / 1000 - time.time(), 1), 3600)

@@ -5,10 +5,10 @@ import functools
 import time
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from http import HTTPStatus
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-import httpx
 import jwt
 
 import jobs
@@ -19,6 +19,9 @@ from webhooks.errors import Rejected
 from webhooks.fields import Json
 from webhooks.models import Source
 from webhooks.stores import NoAccess, Refusal, StoreTrouble
+
+if TYPE_CHECKING:
+    from httpx import Response
 
 _HOST = "https://androidpublisher.googleapis.com"
 _TOKEN_URL = "https://oauth2.googleapis.com/token"
@@ -65,7 +68,8 @@ class Play:
         else:  # Quotas belong to the Cloud project, so apps with one service account share them.
             bucket = f"google:{source.credentials}:{quota}"
             limit = stores.limit(source, bucket, conf().GOOGLE_CALLS_PER_SECOND)
-        response = stores.client(limit, _judge).request(
+        client = stores.client(_judge).with_limit(limit)
+        response = client.request(
             method,
             f"{host}/androidpublisher/v3/applications/{source.bundle_id}/{path}",
             headers={"Authorization": f"Bearer {bearer}"},
@@ -95,25 +99,25 @@ def _access_token(credentials: str, url: str, period: int) -> str:
         raise NoAccess("The credentials are not a service account's JSON key.") from None
     grant = {"grant_type": "urn:ietf:params:oauth:grant-type:jwt-bearer", "assertion": assertion}
     try:
-        response = stores.client(None, _judge).post(url, data=grant)
+        response = stores.client(_judge).post(url, data=grant)
     except Refusal as refusal:
         raise NoAccess(f"Google refused the service account's key ({refusal.status}).") from None
     return str(stores.answer_in(response, "Google")["access_token"])
 
 
-def _judge(response: httpx.Response) -> Exception | None:
+def _judge(response: "Response") -> Exception | None:
     status = response.status_code
     if response.is_success:
         return None
     message = ""
     with contextlib.suppress(Rejected):
         message = fields.text(fields.child(fields.parse(response.content), "error"), "message")
-    is_over_quota = status == httpx.codes.FORBIDDEN and "quota" in message.lower()
-    if status == httpx.codes.TOO_MANY_REQUESTS or is_over_quota:
+    is_over_quota = status == HTTPStatus.FORBIDDEN and "quota" in message.lower()
+    if status == HTTPStatus.TOO_MANY_REQUESTS or is_over_quota:
         return jobs.RetryLater(retry_after(response), "Google's quota was reached.", hold="group")
     problem = f"Google answered {status} {message}".strip()
-    if status in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
+    if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
         return NoAccess(f"{problem} Check the service account's permissions in Play Console.")
-    if response.is_server_error or status == httpx.codes.CONFLICT:
+    if response.is_server_error or status == HTTPStatus.CONFLICT:
         return StoreTrouble(problem)
     return Refusal(problem, status=status)

@@ -5,9 +5,10 @@ import threading
 import time
 from dataclasses import dataclass, field
 
-import httpx
 import jwt
 
+import jobs
+from jobs import http
 from webhooks import stores
 from webhooks.errors import Reason, Rejected
 from webhooks.models import Source
@@ -53,8 +54,8 @@ def _refresh(ring: _Ring, url: str) -> None:
         return
     ring.asked_at = time.monotonic()
     try:
-        keys = jwt.PyJWKSet.from_dict(httpx.get(url, timeout=3).raise_for_status().json()).keys
-    except (httpx.HTTPError, ValueError, jwt.PyJWTError) as error:
+        keys = jwt.PyJWKSet.from_dict(stores.client(http.judge).get(url, timeout=3).json()).keys
+    except (http.HttpError, jobs.RetryLater, ValueError, jwt.PyJWTError) as error:
         logger.warning("Google's signing keys could not be fetched: %s", error)
     else:
         ring.keys, ring.fetched_at = {key.key_id: key for key in keys}, ring.asked_at

@@ -2,9 +2,8 @@
 
 import time
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import httpx
 import jwt
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -13,6 +12,9 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from releases.errors import BadInput, NeedsPerson
 from releases.stores.apple.errors import Missing, TokenRefused, judge
 from releases.stores.endpoint import Endpoint
+
+if TYPE_CHECKING:
+    from httpx import Response
 
 # Apple refuses a token that starts after its own now or ends over 20 minutes later, so both ends
 # leave room for a clock that is off.
@@ -97,7 +99,7 @@ class AppleClient:
     def delete(self, resource: Resource) -> None:
         self._call("DELETE", f"/v1/{resource.path}")
 
-    def _call(self, method: str, url: str, **options: Any) -> httpx.Response:
+    def _call(self, method: str, url: str, **options: Any) -> "Response":
         for _ in range(TOKEN_TRIES):
             if time.time() - self._minted_at > RENEW_AFTER:
                 self._token, self._minted_at = self._mint(), time.time()

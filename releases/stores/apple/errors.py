@@ -2,13 +2,14 @@
 
 import re
 from datetime import timedelta
-from typing import Any
-
-import httpx
+from typing import TYPE_CHECKING, Any
 
 import jobs
 import jobs.http
 from releases.errors import NeedsPerson, NotYet
+
+if TYPE_CHECKING:
+    from httpx import Response
 
 LAGGING = (
     "not ready to be submitted yet",
@@ -40,7 +41,7 @@ class Refusal(jobs.PermanentError):
     """Any other 4xx, with Apple's codes and nested causes in its text."""
 
 
-def judge(response: httpx.Response) -> Exception | None:
+def judge(response: "Response") -> Exception | None:
     status = response.status_code
     if status == 429 and "Retry-After" not in response.headers:
         # The header's pairs are open-ended, and a 429 can come with much of the hour left.
@@ -66,7 +67,7 @@ def judge(response: httpx.Response) -> Exception | None:
     return Refusal(said)
 
 
-def _causes(response: httpx.Response) -> list[str]:
+def _causes(response: "Response") -> list[str]:
     """The nested errors, where there are any, since the outer one then says nothing useful."""
     try:
         errors = [cause for error in response.json()["errors"] for cause in _innermost(error)]

@@ -6,17 +6,17 @@ import json
 import threading
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import httpx
 from cryptography.fernet import Fernet
-from google.auth.exceptions import RefreshError
-from google.oauth2 import service_account
 
 import jobs.http
 from releases.errors import BadInput
 from releases.stores.endpoint import Endpoint
 from releases.stores.play.errors import TokenRefused, judge
+
+if TYPE_CHECKING:
+    from httpx import Response
 
 SCOPE = "https://www.googleapis.com/auth/androidpublisher"
 
@@ -25,6 +25,8 @@ class PlayClient:
     """One service account. Raises ValueError if the text is not such a key."""
 
     def __init__(self, endpoint: Endpoint, token_url: str, key: str) -> None:
+        from google.oauth2 import service_account  # Late, as every command imports this module.
+
         self.endpoint = endpoint
         try:
             # The token's address comes from settings, whatever the key file says.
@@ -42,7 +44,7 @@ class PlayClient:
         self._http = endpoint.client(key=f"google-play:{self._account}", judge=judge)
         self._token_http = endpoint.client(judge=_judge_token)
 
-    def call(self, method: str, url: str, **options: Any) -> httpx.Response:
+    def call(self, method: str, url: str, **options: Any) -> "Response":
         """`content` may be a function that gives a stream, so that the call can be repeated."""
         content, headers = options.pop("content", None), options.pop("headers", {})
         token = ""
@@ -61,6 +63,8 @@ class PlayClient:
         raise self._refused()
 
     def _token(self, *, refused: str) -> str:
+        from google.auth.exceptions import RefreshError
+
         with self._lock:
             if not self._credentials.valid or self._credentials.token == refused:
                 try:
@@ -99,6 +103,6 @@ class PlayApp:
         return reply.json() if reply.content else {}
 
 
-def _judge_token(response: httpx.Response) -> Exception | None:
+def _judge_token(response: "Response") -> Exception | None:
     """A refusal of the key is for google-auth to read."""
     return None if response.status_code in (400, 401, 403) else jobs.http.judge(response)

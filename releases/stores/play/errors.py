@@ -1,12 +1,14 @@
 """Sorts Google Play's refusals by their words: a 403 is often not about permission."""
 
 from datetime import timedelta
-
-import httpx
+from typing import TYPE_CHECKING
 
 import jobs
 import jobs.http
 from releases.errors import BadInput, NeedsPerson, NotYet
+
+if TYPE_CHECKING:
+    from httpx import Response
 
 
 class TokenRefused(Exception):
@@ -66,7 +68,7 @@ ONLY_A_PERSON = {
 }
 
 
-def judge(response: httpx.Response) -> Exception | None:
+def judge(response: "Response") -> Exception | None:
     status = response.status_code
     if status == 308:  # "Resume incomplete", not a redirect.
         return None
@@ -99,7 +101,7 @@ def judge(response: httpx.Response) -> Exception | None:
     return Missing(said) if status in (404, 410) else jobs.PermanentError(said)
 
 
-def _message(response: httpx.Response) -> str:
+def _message(response: "Response") -> str:
     try:
         return str(response.json()["error"]["message"])
     except (ValueError, KeyError, TypeError):

@@ -2,8 +2,8 @@
 
 import contextlib
 import functools
+from typing import TYPE_CHECKING
 
-import httpx
 from cryptography.fernet import InvalidToken
 
 import jobs
@@ -12,6 +12,9 @@ from releases.artifacts.storage import Artifact
 from releases.errors import NeedsPerson
 from releases.stores.play.edits import Edit
 from releases.stores.play.errors import CodeUsed, EditLost, Missing
+
+if TYPE_CHECKING:
+    from httpx import Response
 
 CHUNK = 128 * 256 * 1024  # Google wants a multiple of 256 KiB.
 
@@ -70,7 +73,7 @@ def _finish(edit: Edit, url: str, artifact: Artifact) -> None:
         reply = _put(edit, url, artifact, held, min(CHUNK, artifact.size - held))
 
 
-def _put(edit: Edit, url: str, artifact: Artifact, offset: int, length: int) -> httpx.Response:
+def _put(edit: Edit, url: str, artifact: Artifact, offset: int, length: int) -> "Response":
     """With no length, this asks how much has arrived."""
     edit.store.api.endpoint.require_own(url)
     span = f"{offset}-{offset + length - 1}" if length else "*"
