@@ -36,13 +36,13 @@ def grouped(number: int) -> None:
 @scenario("limits", needs=["drain"], only_jobs=True)
 def limits(bench: Bench) -> None:
     groups = bench.size(10_000)
-    loads = [(UNLIMITED, plain, 150_000), (LIMITED, limited, 80_000), (GROUPED, grouped, 30_000)]
+    loads = [(UNLIMITED, plain, 150_000), (LIMITED, limited, 150_000), (GROUPED, grouped, 30_000)]
     with waybill(bench).workers() as workers:
-        for work, handler, size in loads:
-            count = bench.size(size)
-            fill = partial(handler.enqueue_many, [{"number": n % groups} for n in range(count)])
-            for _ in bench.repeats:
+        for _ in bench.repeats:
+            for work, handler, size in loads:
+                count = bench.size(size)
+                fill = partial(handler.enqueue_many, ({"number": n % groups} for n in range(count)))
                 bench.record(work, count / workers.drain(fill, count), unit="jobs/s")
     bench.compare(UNLIMITED, work=EMPTY, must=0.9)
-    bench.compare(LIMITED, work=EMPTY, must=0.5)
+    bench.compare(LIMITED, work=UNLIMITED, must=0.5)
     bench.compare(GROUPED, DRAMATIQ.name, work=EMPTY, must=1)
