@@ -233,7 +233,7 @@ class Answer(models.Model):
 
     comparison = models.ForeignKey(Comparison, models.CASCADE, related_name="answers")
     swapped = models.BooleanField()  # The right entrant was shown first.
-    winner = models.CharField(max_length=5, choices=Winner, blank=True)  # Blank if unreadable.
+    winner = models.CharField(max_length=5, choices=Winner, blank=True)  # Blank if not counted.
     confidence = models.FloatField(null=True, blank=True)
     reasons = models.TextField(blank=True)
     model = models.TextField(blank=True)
@@ -245,6 +245,14 @@ class Answer(models.Model):
 
     class Meta:
         ordering = ["pk"]
+        constraints = [
+            # A worker that froze during a call can wake up after its replacement has asked again.
+            models.UniqueConstraint(
+                fields=["comparison", "swapped"],
+                condition=~models.Q(winner=""),
+                name="one_verdict_per_order",
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"Answer {self.pk}"

@@ -102,8 +102,9 @@ class Driver:
                 yield f"{one.name} played {one.played} of {ROUNDS} rounds."
         for pair in Comparison.objects.select_related("left", "right"):
             longer = "left" if len(pair.left.name) > len(pair.right.name) else "right"
-            if pair.winner != longer or pair.answers.count() != 1 + tournament.both_orders:
-                yield f"{pair} went {pair.winner!r} on {pair.answers.count()} answers."
+            counted = pair.answers.exclude(winner="").count()
+            if pair.winner != longer or counted != 1 + tournament.both_orders:
+                yield f"{pair} went {pair.winner!r} on {counted} answers."
 
 
 def insist(action: Callable[[], T]) -> T:

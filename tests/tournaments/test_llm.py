@@ -18,7 +18,7 @@ from tournaments.conf import check_settings
 from tournaments.judges import llm
 from tournaments.judges.llm import read_verdict
 from tournaments.judges.verdicts import Contestant, UnreadableAnswer
-from tournaments.models import Answer, Tournament
+from tournaments.models import Answer, Comparison, Tournament
 from tournaments.play import repair
 from tournaments.reports import progress
 
@@ -129,6 +129,24 @@ def test_an_answer_outlives_its_deleted_job(model):
 
     assert len(model.requests) == 3
     assert tournaments.report(tournament)["state"] == "finished"
+
+
+def test_of_two_workers_answers_in_one_order_only_the_first_counts(model, monkeypatch):
+    def overtaken(*reply):
+        """The other worker's answer, for the shorter entrant, lands during this one's call."""
+        if not Answer.objects.exists():
+            pair = Comparison.objects.get()
+            short = "left" if pair.left.name == "Short" else "right"
+            Answer.objects.create(comparison=pair, swapped=False, winner=short)
+        return read_verdict(*reply)
+
+    monkeypatch.setattr(llm, "read_verdict", overtaken)
+
+    report = judged()
+
+    late = Answer.objects.get(winner="")
+    assert (Comparison.objects.get().winner, Answer.objects.count()) == ("tie", 3)
+    assert 0 < late.prompt_tokens < report["tokens"]["prompt"]
 
 
 def test_a_model_that_is_never_readable_stops_the_tournament(model):

@@ -9,7 +9,7 @@ from datetime import timedelta
 from typing import Any
 
 import msgspec
-from django.db import connection, transaction
+from django.db import IntegrityError, connection, transaction
 from django.db.models import F
 from django.db.models.functions import Now
 
@@ -27,6 +27,7 @@ from tournaments.models import Answer, Comparison, Tournament
 from tournaments.play import lifecycle, store
 
 BETWEEN_ORDERS = "One order is answered; the other takes its own turn."
+TOO_LATE = "Another worker had already been given an answer in this order."
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +104,12 @@ def _call(question: _Question, swapped: bool) -> dict[str, Any]:
     verdict = verdict.swapped() if swapped else verdict
     answer = verdict.as_json()
     if question.both_orders or verdict.exchange:
-        _save_answer(question, swapped, verdict.exchange, **answer)
+        try:
+            with transaction.atomic():
+                _save_answer(question, swapped, verdict.exchange, **answer)
+        except IntegrityError:  # The call was paid for, so its tokens are still counted.
+            _save_answer(question, swapped, verdict.exchange, reasons=TOO_LATE)
+            answer = _stored_verdicts(question)[swapped].as_json()
     if question.was_turned_away:
         Tournament.objects.filter(pk=question.tournament_id).update(turned_away_at=None)
     return answer
@@ -135,9 +141,9 @@ def _save_answer(
 
 
 def _stored_verdicts(question: _Question) -> dict[bool, Verdict]:
-    """The first readable answer in each order, by whether it was swapped."""
+    """The answer that counts in each order, by whether it was swapped."""
     answers = Answer.objects.filter(comparison_id=question.comparison_id).exclude(winner="")
-    rows: Any = answers.values_list("swapped", "winner", "reasons", "confidence").reverse()
+    rows: Any = answers.values_list("swapped", "winner", "reasons", "confidence")
     return {swapped: Verdict(*verdict) for swapped, *verdict in rows}
 
 

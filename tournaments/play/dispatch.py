@@ -56,7 +56,7 @@ def _within_budget(
 ) -> list[store.Match]:
     """Those of `lost` that `left` calls pay for, after the others. An answered order is free."""
     answers = Answer.objects.filter(comparison__in=pending).exclude(winner="")
-    answered = Counter(pk for pk, _ in set(answers.values_list("comparison_id", "swapped")))
+    answered = Counter(answers.values_list("comparison_id", flat=True))
 
     def cost(pk: int) -> int:
         return tournament.calls_per_comparison - answered[pk]
