@@ -290,13 +290,15 @@ def test_a_stock_rqworker_drains_our_queue_beside_the_hosts_own_jobs(
     shop.nap.enqueue_many([{}] * 500)
     wait_until(lambda: queue.count == 2)
 
-    subprocess.run(
-        [*MANAGE, "rqworker", "shop", "--burst", "--settings=tests.jobs.settings"],
-        check=True,
-        timeout=60,
-    )
+    # Not `--burst`: with redis-py 8, RQ's own exit can wait a minute for its pubsub thread.
+    with subprocess.Popen([*MANAGE, "rqworker", "shop", "--settings=tests.jobs.settings"]) as stock:
+        try:
+            all_finished()
+            wait_until(lambda: queue.finished_job_registry.count >= 2)
+        finally:
+            stock.kill()
 
-    assert not Job.objects.unfinished().exists()
+    assert Job.objects.filter(state="succeeded").count() == 500
     assert (runs("the host's"), queue.failed_job_registry.count) == (1, 0)
 
 
