@@ -6,7 +6,7 @@ import tempfile
 import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -94,12 +94,26 @@ def for_each(bench: Bench, peers: Sequence[Peer], measure: Callable[[System], No
         if not peer.is_wanted:
             continue
         try:
-            with closing(RemoteProducer(peer)) as producer:
-                bench.results.versions[peer.name] = producer.version
-                commands = [[*peer.command, "work"]] * PROCESSES
-                measure(System(bench, peer.name, producer, commands, peer.environment))
+            with _opened(bench, peer) as system:
+                measure(system)
         except RuntimeError as error:
             traceback.print_exc()
             bench.results.failures.append(f"{peer.name}: {str(error).splitlines()[0]}")
         django_rq.get_connection().flushdb()
     measure(waybill(bench))
+
+
+@contextmanager
+def side_by_side(bench: Bench, peers: Sequence[Peer]) -> Iterator[list[System]]:
+    """The peers and Waybill at once. By taking turns, they share the machine's changes of speed."""
+    with ExitStack() as stack:
+        others = [stack.enter_context(_opened(bench, peer)) for peer in peers if peer.is_wanted]
+        yield [*others, waybill(bench)]
+
+
+@contextmanager
+def _opened(bench: Bench, peer: Peer) -> Iterator[System]:
+    with closing(RemoteProducer(peer)) as producer:
+        bench.results.versions[peer.name] = producer.version
+        commands = [[*peer.command, "work"]] * PROCESSES
+        yield System(bench, peer.name, producer, commands, peer.environment)

@@ -2,11 +2,12 @@
 
 from ..peers import catalogue as peers
 from ..scenario import Bench, scenario
-from ..systems import System, for_each
+from ..systems import side_by_side
 from ..workers import execute
 
 ONE_BY_ONE = "Enqueue one at a time"
 AT_ONCE = "Enqueue 100,000 at once"
+TURNS = 10
 
 TABLES = {
     "Waybill": "jobs_job",
@@ -18,20 +19,24 @@ TABLES = {
 
 @scenario("enqueue", only_jobs=True)
 def enqueue(bench: Bench) -> None:
-    few, many = bench.size(1_500), bench.size(100_000)
-
-    def run(system: System) -> None:
-        system.producer.time_one_by_one("empty", stored := 20)
+    few, many = bench.size(150), bench.size(100_000)
+    with side_by_side(bench, [peers.PROCRASTINATE, peers.PGQUEUER, peers.GRAPHILE]) as systems:
+        stored = dict.fromkeys(systems, few + len(bench.repeats) * TURNS * few)
+        for system in systems:
+            system.producer.time_one_by_one("empty", few)
         for _ in bench.repeats:
-            system.record(ONE_BY_ONE, few / system.producer.time_one_by_one("empty", few), "jobs/s")
-            stored += few
-        for _ in () if system.name == peers.PROCRASTINATE.name else bench.repeats:
-            system.record(AT_ONCE, many / system.producer.time_many("empty", many), "jobs/s")
-            stored += many
-        if (found := execute(f"SELECT FROM {TABLES[system.name]}")) != stored:
-            raise RuntimeError(f"{stored} jobs were enqueued, but {found} are stored.")
-
-    for_each(bench, [peers.PROCRASTINATE, peers.PGQUEUER, peers.GRAPHILE], run)
+            seconds = dict.fromkeys(systems, 0.0)
+            for system in systems * TURNS:
+                seconds[system] += system.producer.time_one_by_one("empty", few)
+            for system in systems:
+                system.record(ONE_BY_ONE, TURNS * few / seconds[system], "jobs/s")
+        for system in systems * len(bench.repeats):
+            if system.name != peers.PROCRASTINATE.name:
+                system.record(AT_ONCE, many / system.producer.time_many("empty", many), "jobs/s")
+                stored[system] += many
+    for system, count in stored.items():
+        if (found := execute(f"SELECT FROM {TABLES[system.name]}")) != count:
+            raise RuntimeError(f"{system.name} enqueued {count} jobs, but {found} are stored.")
     bench.compare(ONE_BY_ONE, peers.PROCRASTINATE.name, must=1, aim=2)
     bench.compare(ONE_BY_ONE, peers.PGQUEUER.name)
     bench.compare(ONE_BY_ONE, peers.GRAPHILE.name)

@@ -291,12 +291,13 @@ def test_a_stock_rqworker_drains_our_queue_beside_the_hosts_own_jobs(
     wait_until(lambda: queue.count == 2)
 
     # Not `--burst`: with redis-py 8, RQ's own exit can wait a minute for its pubsub thread.
-    with subprocess.Popen([*MANAGE, "rqworker", "shop", "--settings=tests.jobs.settings"]) as stock:
+    command = [*MANAGE, "rqworker", "shop", "--settings=tests.jobs.settings"]
+    with subprocess.Popen(command, start_new_session=True) as stock:
         try:
             all_finished()
             wait_until(lambda: queue.finished_job_registry.count >= 2)
         finally:
-            stock.kill()
+            os.killpg(stock.pid, signal.SIGKILL)
 
     assert Job.objects.filter(state="succeeded").count() == 500
     assert (runs("the host's"), queue.failed_job_registry.count) == (1, 0)
