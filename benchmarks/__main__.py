@@ -42,6 +42,7 @@ def main() -> int:
             SECRET_KEY="only for benchmarks",
             HTTPS="false",
             DEBUG="false",
+            LOG_LEVEL="WARNING",
             BENCH_PEERS=options.peers or "",
             BENCH_QUICK="1" if options.quick else "",
             BENCH_REPEATS=str(options.repeats or (1 if options.quick else 3)),
